@@ -1,0 +1,16 @@
+// Command route decides who does a piece of AI coding work, on which model, and sees it through.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	code := newCLI(os.Stdin, os.Stdout, os.Stderr, os.Environ()).execute(ctx, os.Args[1:])
+	stop()
+	os.Exit(int(code))
+}

@@ -1,0 +1,50 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func (c *cli) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:               "route",
+		Short:             "Hand coding work to the model whose quota would otherwise expire, and have another family review it",
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: c.accept,
+	}
+	root.SetIn(c.stdin)
+	root.SetOut(c.out.Out)
+	root.SetErr(c.progress.Out)
+	root.PersistentFlags().BoolVar(&c.json, "json", false, "print one JSON value on stdout")
+	root.PersistentFlags().StringVar(&c.configFile, "config", "", "read this config `file` in place of the user's")
+
+	addGroup(root, "Delegate work")// run
+
+	addGroup(root, "Follow and finish runs")// runs
+
+	// workspace
+
+	addGroup(root, "Quota and models")// broker
+
+	// family
+
+	// models
+
+	// planner
+
+	addGroup(root, "Media and direct calls")// media
+
+	addGroup(root, "Set up and serve")// setup
+
+	// hosts
+
+	// server
+
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}

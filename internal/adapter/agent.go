@@ -1,0 +1,133 @@
+package adapter
+
+import (
+	"context"
+
+	"github.com/route/route/quota"
+)
+
+// An Agent is a coding CLI that can do a job.
+type Agent interface {
+	// Start opens a session, or reopens spec.Resume, and calls no model. The context bounds only
+	// the start-up. When it fails, it leaves no process.
+	Start(ctx context.Context, spec SessionSpec) (Session, error)
+	// Delete removes a session for good, so that it cannot be resumed. A missing one is no error.
+	Delete(ctx context.Context, spec SessionSpec) error
+}
+
+// A SessionSpec says where and with what rights a session works.
+type SessionSpec struct {
+	// Dir is the absolute path of the folder to work in.
+	Dir   string
+	Title string
+	// Resume is the id of an earlier session to continue, or empty.
+	Resume string
+	// ReadOnly takes away every way to write or run commands, whatever the repository's own agent
+	// config says. Otherwise the worker is denied only questions, paths outside Dir, and git push,
+	// merge, reset --hard, clean and stash.
+	ReadOnly bool
+	// Env is the worker's whole environment, already cleared of keys that it may not have, and
+	// holding the marker by which its processes are found. The agent adds only what it needs itself.
+	Env []string
+	// Credentials are those of the pools that the session may use. Those with an EnvVar are already in Env.
+	Credentials []Credential
+	// Models are the full ids of the models that the session may be prompted with, the first one first.
+	Models []string
+}
+
+// A Session is one conversation with an agent. One goroutine uses it at a time.
+type Session interface {
+	// Prompt runs one turn and returns when the agent is idle. It calls emit in order, from one
+	// goroutine at a time, and never after it returns. It never sits out the agent's own long
+	// retries: a vendor's refusal ends the turn at once, with Outcome.Refusal set.
+	//
+	// When ctx ends, Prompt interrupts the turn and its running tool, waits a bounded time for the
+	// agent to confirm, and returns EndInterrupted. An error means that the agent itself broke.
+	Prompt(ctx context.Context, turn Turn, emit func(Event)) (Outcome, error)
+	// Close ends the agent's own process, by force if need be. It is safe to repeat. The caller
+	// sweeps up any process that a tool left behind.
+	Close() error
+}
+
+// A Turn is one prompt. Its model may differ from the last turn's.
+type Turn struct {
+	// Model is the full id, as the registry lists it.
+	Model   string
+	Variant string
+	Text    string
+}
+
+// An Event is a sign of progress. Heartbeats are not events.
+type Event struct {
+	Kind EventKind `json:"kind"`
+	// Text is the session's id, what the model said, a tool's command or pattern, or a notice.
+	// Agents cut it to 64 KiB, and never pass on a tool's output.
+	Text string `json:"text,omitempty"`
+	// Tool and Paths describe an EventTool. Paths are absolute, or relative to the session's folder.
+	Tool  ToolKind `json:"tool,omitempty"`
+	Paths []string `json:"paths,omitempty"`
+	// Usage is what one EventStep consumed, with CostUSD at the agent's listed prices. Where an
+	// agent reports tokens only at the end of a turn, a last step carries them with no calls.
+	Usage quota.Usage `json:"usage,omitzero"`
+	// Reading is the quota that an EventReading overheard.
+	Reading *quota.Reading `json:"-"`
+}
+
+// EventKind says what happened.
+type EventKind string
+
+// The kinds of event.
+const (
+	// EventSession gives the session's id, as early in each turn as it is known.
+	EventSession EventKind = "session"
+	// EventAlive is output still streaming from the model. It only holds off the silence limit.
+	EventAlive EventKind = "alive"
+	EventText  EventKind = "text"
+	// EventTool is a tool call, sent when it starts where the agent tells that.
+	EventTool EventKind = "tool"
+	// EventStep is a model request that was answered.
+	EventStep    EventKind = "step"
+	EventNotice  EventKind = "notice"
+	EventReading EventKind = "reading"
+)
+
+// ToolKind is what a tool does, whatever the agent calls it.
+type ToolKind string
+
+// The kinds of tool.
+const (
+	ToolRead   ToolKind = "read"
+	ToolSearch ToolKind = "search"
+	ToolEdit   ToolKind = "edit"
+	ToolShell  ToolKind = "shell"
+	ToolOther  ToolKind = "other"
+)
+
+// An Outcome is how a turn ended.
+type Outcome struct {
+	End End
+	// Text is the model's last message.
+	Text string
+	// Refusal is the vendor's error, as raw as the agent gives it, for the pool's dialect to
+	// classify. At is left zero.
+	Refusal *quota.Reply
+	// Fault is set beside Refusal where the agent knows more than the reply shows, such as a model
+	// that it has no route to, or a request that got no answer. It overrides the dialect.
+	Fault *quota.Fault
+	// Detail explains an EndFailed.
+	Detail string
+}
+
+// End is the way that a turn ended.
+type End string
+
+// The ways that a turn ends.
+const (
+	// EndDone is a model that finished its answer, even if the agent's process lingers.
+	EndDone    End = "done"
+	EndRefused End = "refused"
+	// EndInterrupted is a turn that was stopped through its context.
+	EndInterrupted End = "interrupted"
+	// EndFailed is any other early end, such as the model's output limit.
+	EndFailed End = "failed"
+)

@@ -1,0 +1,37 @@
+package adapter
+
+import "github.com/route/route/registry"
+
+// A ProviderType is one value of `type` in a provider's config.
+type ProviderType struct {
+	Name string
+	// Command is the program that an agent type looks for on PATH. It is empty for an HTTP API.
+	Command string
+	// BaseURL and KeyEnv are an HTTP API's defaults.
+	BaseURL string
+	KeyEnv  []string
+	// Install is the command that installs an agent.
+	Install string
+	// Lister returns the provider's live list. It does no I/O.
+	Lister func(Provider) registry.Lister
+	// Agent returns what runs jobs. It does no I/O. The field is nil for a type that runs none.
+	Agent func(Provider) Agent
+}
+
+// A Provider is one configured or discovered provider.
+type Provider struct {
+	// Name is its key in the config. Every type but opencode starts its model ids with it.
+	Name string
+	Type string
+	// Command is the absolute path of an agent's program.
+	Command string
+	// BaseURL has no trailing slash.
+	BaseURL string
+	// Key is empty when none was found. KeyEnv names the variable that holds it, or should.
+	Key    Secret
+	KeyEnv string
+	// Env is the user's whole environment, as NAME=value. Never hand it to a worker as it is.
+	Env []string
+	// StateDir is a folder of the provider's own inside route's state. It may not exist yet.
+	StateDir string
+}

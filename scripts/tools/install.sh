@@ -1,0 +1,14 @@
+#!/bin/sh
+# Installs the pinned agents that the tests drive into .tools/, and links their native binaries
+# into .tools/bin. Their own install scripts are not run.
+set -eu
+here=$(cd "$(dirname "$0")" && pwd)
+tools=$here/../../.tools
+mkdir -p "$tools/bin"
+cp "$here/package.json" "$here/package-lock.json" "$tools"
+cd "$tools"
+npm ci --ignore-scripts --no-audit --no-fund
+platform=$(node -p 'process.platform + "-" + process.arch')
+ln -sf "../node_modules/opencode-$platform/bin/opencode" bin/opencode1
+ln -sf "../node_modules/@opencode/cli-$platform/bin/opencode" bin/opencode2
+ln -sf "../$(echo node_modules/@openai/codex-"$platform"/vendor/*/bin/codex)" bin/codex
