@@ -32,6 +32,9 @@ type Config struct {
 	// StateDir and CacheDir are route's own folders.
 	StateDir string `koanf:"-"`
 	CacheDir string `koanf:"-"`
+
+	// overridden gives the variable or flag that set a key, for errors.
+	overridden map[string]string
 }
 
 // Getenv returns the value of a variable in Env.
