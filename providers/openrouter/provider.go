@@ -1,0 +1,17 @@
+// Package openrouter holds all that route knows of OpenRouter.
+package openrouter
+
+import (
+	"github.com/route/route/internal/adapter"
+	"github.com/route/route/registry"
+)
+
+// Provider returns the provider type "openrouter".
+func Provider() adapter.ProviderType {
+	return adapter.ProviderType{
+		Name:    "openrouter",
+		BaseURL: "https://openrouter.ai/api/v1",
+		KeyEnv:  []string{"OPENROUTER_API_KEY"},
+		Lister:  func(p adapter.Provider) registry.Lister { return lister{p} },
+	}
+}
