@@ -1,0 +1,23 @@
+package setup
+
+import (
+	"github.com/route/route/internal/adapter"
+	"github.com/route/route/providers/generic"
+	"github.com/route/route/providers/opencodego"
+	"github.com/route/route/providers/opencodezen"
+	"github.com/route/route/providers/openrouter"
+	"github.com/route/route/providers/zai"
+)
+
+// vendors lists every vendor. Where two can pay for the same models, the plan comes before the one
+// that bills by the token.
+func vendors() []adapter.Vendor {
+	return []adapter.Vendor{
+		zai.Vendor(),
+		zai.Zhipu(),
+		opencodego.Vendor(),
+		opencodezen.Vendor(),
+		openrouter.Vendor(),
+		generic.Vendor(),
+	}
+}

@@ -1,0 +1,172 @@
+package dialect
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/route/route/quota"
+)
+
+// New makes a dialect of a vendor's classifier, and holds its answers to what every dialect
+// promises: only a fault that passes by itself has an end, and a missing model or a bad request
+// never stops a pool.
+func New(classify func(*Error) quota.Fault) quota.Dialect {
+	return func(reply quota.Reply) quota.Fault {
+		e, failed := Find(reply)
+		if !failed {
+			return quota.Fault{Class: quota.Unrecognized, Scope: quota.ScopeNone, Message: "the reply holds no error"}
+		}
+		fault := classify(&e)
+		fault.Message = e.Summary()
+		switch fault.Class {
+		case quota.QuotaExhausted, quota.RateLimited, quota.Overloaded:
+			return fault
+		case quota.ModelGone:
+			fault.Scope = e.ModelScope("")
+		case quota.BadRequest, quota.Unrecognized:
+			fault.Scope = quota.ScopeNone
+		}
+		fault.Until = time.Time{}
+		return fault
+	}
+}
+
+// ModelScope returns the scope of the one model that was asked, or else of the one that the vendor
+// named. With neither, the scope holds no model.
+func (e *Error) ModelScope(named string) quota.Scope {
+	return cmp.Or(quota.Scope(e.Model), quota.Scope(named), quota.ScopeNone)
+}
+
+// A Rule gives a class to the errors that have one of its codes or fragments.
+type Rule struct {
+	Class quota.Class
+	// Codes are in lower case, with spaces between them.
+	Codes string
+	// Says are fragments of the message, for replies with no code of the vendor's. See [Error.Says].
+	Says []string
+	// Under limits Says to replies with one of these statuses, or with none. Nil sets no limit.
+	Under []int
+	// OneModel is set when the fault stops only the model that was asked.
+	OneModel bool
+}
+
+// Classify applies a vendor's rules and then the common ones: the vendor's codes, its wording, the
+// common wording, the common codes, and last the status. Among fragments the first rule wins.
+func (e *Error) Classify(rules ...Rule) quota.Fault {
+	common := commonRules()
+	rule := cmp.Or(e.byCode(rules), e.byWording(rules), e.byWording(common), e.byCode(common), &Rule{Class: e.byStatus()})
+	fault := quota.Fault{Class: rule.Class, Until: e.Stated()}
+	if rule.OneModel {
+		fault.Scope = e.ModelScope("")
+	}
+	return fault
+}
+
+func (e *Error) byCode(rules []Rule) *Rule {
+	for _, code := range e.Codes {
+		for i, rule := range rules {
+			if slices.Contains(strings.Fields(rule.Codes), code) {
+				return &rules[i]
+			}
+		}
+	}
+	return nil
+}
+
+func (e *Error) byWording(rules []Rule) *Rule {
+	for i, rule := range rules {
+		if (rule.Under == nil || e.Status == 0 || slices.Contains(rule.Under, e.Status)) && e.Says(rule.Says...) {
+			return &rules[i]
+		}
+	}
+	return nil
+}
+
+// byStatus is the last resort. It is also all that is needed for most statuses.
+func (e *Error) byStatus() quota.Class {
+	switch e.Status {
+	case http.StatusUnauthorized, http.StatusForbidden:
+		return quota.Auth
+	case http.StatusPaymentRequired:
+		return quota.NoCredit
+	case http.StatusNotFound, http.StatusGone:
+		return quota.ModelGone
+	case http.StatusRequestTimeout:
+		return quota.Overloaded
+	case http.StatusTooManyRequests:
+		return quota.RateLimited
+	}
+	switch {
+	case e.Status/100 == 5:
+		return quota.Overloaded
+	case e.Status/100 == 4, e.Has("invalid_request_error", "invalid_request"):
+		return quota.BadRequest
+	}
+	return quota.Unrecognized
+}
+
+// commonRules hold the codes and wording that vendors have copied from each other. Their wording
+// counts only under the statuses that it comes with, since a refused request is often quoted back.
+func commonRules() []Rule {
+	return []Rule{
+		{
+			Class: quota.BadRequest, Codes: "context_length_exceeded request_too_large content_filter content_policy_violation",
+			Says:  []string{"context length", "context window", "prompt is too long", "request too large"},
+			Under: []int{400, 413, 422, 429},
+		},
+		{
+			Class: quota.NoCredit, Codes: "insufficient_quota insufficient_balance insufficient_credits billing_error payment_required",
+			Says: []string{
+				"insufficient balance", "insufficient account", "insufficient credit", "insufficient funds",
+				"credit balance is too low", "no credits remaining", "out of credits", "exceeded your current quota", "余额不足",
+			},
+			Under: []int{400, 401, 402, 403, 429},
+		},
+		{
+			Class: quota.QuotaExhausted, Codes: "usage_limit_reached quota_exceeded",
+			Says:  []string{"usage limit", "quota exceeded", "quota exhausted"},
+			Under: []int{403, 429},
+		},
+		{
+			Class: quota.Overloaded,
+			Codes: "overloaded overloaded_error server_is_overloaded server_error api_error service_unavailable_error",
+			Says:  []string{"overloaded", "at capacity", "high demand", "service unavailable", "bad gateway", "gateway timeout", "internal server error"},
+			Under: []int{429},
+		},
+		{
+			Class: quota.RateLimited, Codes: "rate_limit rate_limited rate_limit_error rate_limit_exceeded",
+			Says:  []string{"rate limit", "rate-limit", "too many requests"},
+			Under: []int{403, 429},
+		},
+		{
+			Class: quota.Auth, Codes: "invalid_api_key authentication_error token_expired",
+			Says: []string{
+				"invalid api key", "invalid x-api-key", "incorrect api key", "api key not valid", "api key is missing",
+				"unauthorized", "authentication fail", "token expired", "token has expired", "token is expired",
+			},
+			Under: []int{400, 401},
+		},
+		{
+			Class: quota.ModelGone, Codes: "model_not_found",
+			Says: []string{
+				"model not found", "unknown model", "model unavailable", "model not exist", "not a valid model",
+				"model* does not exist", "model is not supported",
+			},
+			Under: []int{400, 401, 403, 404},
+		},
+		{
+			Class: quota.Transport,
+			Says: []string{
+				"connection refused", "connection reset", "connection failed", "connection error", "connection closed",
+				"connectionrefused", "econnrefused", "econnreset", "enotfound", "etimedout", "eai_again", "no such host",
+				"unable to connect", "cannot connect", "fetch failed", "socket hang up", "socket connection", "broken pipe",
+				"network error", "network is unreachable", "waiting for network", "error sending request", "stream disconnected",
+				"timed out", "timeout", "deadline exceeded", "tls handshake", "unexpected eof", ": eof",
+			},
+			Under: []int{},
+		},
+	}
+}
