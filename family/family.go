@@ -36,11 +36,10 @@ func Of(id string) Result {
 	if len(id) > maxID {
 		return unknown(id, fmt.Sprintf("the id is longer than %d bytes", maxID))
 	}
-	book, model := rules(), parseID(id)
-	if why := book.veil(model); why != "" {
-		return unknown(id, why)
+	clues, hidden := rules().examine(parseID(id))
+	if hidden != "" {
+		return unknown(id, hidden)
 	}
-	clues := book.clues(model)
 	if len(clues) == 0 {
 		return unknown(id, noRule)
 	}

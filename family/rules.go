@@ -14,56 +14,67 @@ var rulesTOML string
 
 // ruleFile is the shape of rules.toml, which explains each field.
 type ruleFile struct {
-	Routers, Stealth, Veiled, Hosts, Prefixes []string
-	Family                                    []familyRules
+	Routers, Disguises, Disguisers, Lookalikes []string
+	Attributing, Hosts, Prefixes, Makers       []string
+	Family                                     map[string]*familyRules
 }
 
 type familyRules struct {
-	Name                     string
+	name                     string
 	Tuner                    bool
-	Aliases, Authors, Models []string
-	Bases                    map[string][]string
+	Authors, Aliases, Models []string
+	On                       map[string][]string
 }
 
 // A rulebook is the rule file indexed for look-up. It does not change once built.
+// Its maps are keyed by squashed name.
 type rulebook struct {
-	routers, stealth, models index
-	// These are keyed by squashed name.
-	veiled, hosts map[string]bool
-	authors       map[string]*familyRules
-	spellings     map[string]string
-	// prefixes are the words that may stand before the start of a name.
-	prefixes map[string]bool
+	routers, disguises, models               index
+	disguisers, attributing, hosts, prefixes map[string]bool
+	authors                                  map[string]*familyRules
+	spellings                                map[string]string
 }
 
 var rules = sync.OnceValue(func() *rulebook {
-	var file ruleFile
-	if err := toml.NewDecoder(strings.NewReader(rulesTOML)).DisallowUnknownFields().Decode(&file); err != nil {
-		panic("family: the embedded rules are malformed: " + err.Error())
-	}
+	file := readRules()
 	book := &rulebook{
-		routers: index{}, stealth: index{}, models: index{},
-		veiled: setOf(file.Veiled), hosts: setOf(file.Hosts), prefixes: setOf(slices.Concat(file.Prefixes, file.Hosts)),
+		routers: index{}, disguises: index{}, models: index{},
+		disguisers: setOf(file.Disguisers), attributing: setOf(file.Attributing),
+		hosts: setOf(file.Hosts), prefixes: setOf(file.Prefixes),
 		authors: map[string]*familyRules{}, spellings: map[string]string{},
 	}
 	book.routers.add(file.Routers, nil, "")
-	book.stealth.add(file.Stealth, nil, "")
-	for i := range file.Family {
-		book.add(&file.Family[i])
+	book.disguises.add(file.Disguises, nil, "")
+	book.models.add(file.Lookalikes, nil, "")
+	for _, name := range file.Makers {
+		book.add(name, &familyRules{})
+	}
+	for name, family := range file.Family {
+		book.add(name, family)
 	}
 	return book
 })
 
-func (b *rulebook) add(family *familyRules) {
+func readRules() ruleFile {
+	var file ruleFile
+	if err := toml.NewDecoder(strings.NewReader(rulesTOML)).DisallowUnknownFields().Decode(&file); err != nil {
+		panic("family: the embedded rules are malformed: " + err.Error())
+	}
+	return file
+}
+
+func (b *rulebook) add(name string, family *familyRules) {
+	family.name = name
 	b.models.add(family.Models, family, "")
-	for base, patterns := range family.Bases {
+	for base, patterns := range family.On {
 		b.models.add(patterns, family, base)
 	}
-	for _, author := range family.Authors {
+	for _, author := range append([]string{name}, family.Authors...) {
 		b.authors[squash(author)] = family
+		b.spellings[squash(author)] = name
 	}
-	for _, spelling := range slices.Concat([]string{family.Name}, family.Aliases, family.Authors) {
-		b.spellings[squash(spelling)] = family.Name
+	for _, alias := range family.Aliases {
+		b.spellings[squash(alias)] = name
 	}
 }
 
@@ -77,10 +88,10 @@ func setOf(names []string) map[string]bool {
 
 // A pattern is a run of words to find in a model's name.
 type pattern struct {
-	text           string
 	words          []string
 	atStart, atEnd bool
 	// family is the maker that the pattern shows, and base the family that it built on, if any.
+	// A lookalike has no family.
 	family *familyRules
 	base   string
 }
@@ -92,7 +103,7 @@ func (x index) add(texts []string, family *familyRules, base string) {
 	for _, text := range texts {
 		bare, atStart := strings.CutPrefix(text, "^")
 		bare, atEnd := strings.CutSuffix(bare, "$")
-		p := pattern{text, strings.Fields(bare), atStart, atEnd, family, base}
+		p := pattern{strings.Fields(bare), atStart, atEnd, family, base}
 		first := p.words[0]
 		x[first] = append(x[first], p)
 		slices.SortStableFunc(x[first], func(a, b pattern) int { return len(b.words) - len(a.words) })
@@ -100,12 +111,12 @@ func (x index) add(texts []string, family *familyRules, base string) {
 }
 
 // find returns the patterns in a name from left to right, without overlap. A pattern tied to the
-// start may begin at any of the words up to start.
+// start must be the first one found, and may begin at any of the words up to start.
 func (x index) find(name []string, start int) []pattern {
 	var found []pattern
 	for at := 0; at < len(name); at++ {
 		for _, p := range x[name[at]] {
-			if (!p.atStart || at <= start) && p.begins(name[at:]) {
+			if (!p.atStart || at <= start && len(found) == 0) && p.begins(name[at:]) {
 				found = append(found, p)
 				at += len(p.words) - 1
 				break
@@ -122,4 +133,12 @@ func (p pattern) begins(name []string) bool {
 	return slices.EqualFunc(p.words, name[:len(p.words)], func(want, word string) bool {
 		return want == word || want == "#" && kindOf(word[0]) == digit
 	})
+}
+
+func (p pattern) describe() string {
+	text := `"` + strings.ReplaceAll(strings.Join(p.words, "-"), "#", "N") + `"`
+	if p.atStart {
+		return text + " at the start of the name"
+	}
+	return text + " in the name"
 }
