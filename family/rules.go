@@ -1,6 +1,7 @@
 package family
 
 import (
+	"cmp"
 	_ "embed"
 	"slices"
 	"strings"
@@ -96,7 +97,7 @@ type pattern struct {
 	base   string
 }
 
-// An index holds patterns by their first word, longest first.
+// An index holds patterns by their first word, the most specific first.
 type index map[string][]pattern
 
 func (x index) add(texts []string, family *familyRules, base string) {
@@ -106,7 +107,10 @@ func (x index) add(texts []string, family *familyRules, base string) {
 		p := pattern{strings.Fields(bare), atStart, atEnd, family, base}
 		first := p.words[0]
 		x[first] = append(x[first], p)
-		slices.SortStableFunc(x[first], func(a, b pattern) int { return len(b.words) - len(a.words) })
+		slices.SortStableFunc(x[first], func(a, b pattern) int {
+			// "#" sorts before every word, so the reverse order puts a literal number ahead of it.
+			return cmp.Or(len(b.words)-len(a.words), slices.Compare(b.words, a.words))
+		})
 	}
 }
 
