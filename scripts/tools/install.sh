@@ -7,7 +7,8 @@ tools=$here/../../.tools
 mkdir -p "$tools/bin"
 cp "$here/package.json" "$here/package-lock.json" "$tools"
 cd "$tools"
-npm ci --ignore-scripts --no-audit --no-fund
+# Not `npm ci`: it refuses a lock file that lacks the packages of other platforms.
+npm install --ignore-scripts --no-audit --no-fund
 platform=$(node -p 'process.platform + "-" + process.arch')
 ln -sf "../node_modules/opencode-$platform/bin/opencode" bin/opencode1
 ln -sf "../node_modules/@opencode/cli-$platform/bin/opencode" bin/opencode2
