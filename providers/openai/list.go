@@ -2,6 +2,7 @@ package openai
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"net/url"
@@ -39,11 +40,14 @@ func (l lister) List(ctx context.Context) ([]registry.Model, error) {
 	if client.status != http.StatusOK {
 		return nil, l.provider.ListRefused(client.status)
 	}
-	if err != nil || list.Models == nil {
+	// Imitations give some fields another type, which costs only that field.
+	_, oddField := errors.AsType[*json.UnmarshalTypeError](err)
+	rows := slices.DeleteFunc(list.Models, func(row sdk.Model) bool { return row.ID == "" })
+	if err != nil && (!oddField || len(rows) == 0) || rows == nil {
 		return nil, l.provider.NotAList()
 	}
-	models := make([]registry.Model, len(list.Models))
-	for i, row := range list.Models {
+	models := make([]registry.Model, len(rows))
+	for i, row := range rows {
 		input, output := modalities(strings.ToLower(row.ID))
 		models[i] = registry.Model{
 			ID:       l.provider.Name + "/" + row.ID,
