@@ -34,4 +34,7 @@ type Provider struct {
 	Env []string
 	// StateDir is a folder of the provider's own inside route's state. It may not exist yet.
 	StateDir string
+	// Credentials are those that route found outside an agent's own store, so that the agent lists
+	// the models that they pay for.
+	Credentials []Credential
 }
