@@ -1,0 +1,260 @@
+// Package folder is the runs on disk: each run's record, its event log, and the lock that tells
+// whether its supervisor lives. It needs no broker and no store, so reading runs is always quick.
+package folder
+
+import (
+	"time"
+
+	"github.com/route/route/internal/exit"
+	"github.com/route/route/internal/run/verdict"
+	"github.com/route/route/internal/workspace"
+	"github.com/route/route/quota"
+)
+
+// Version is the format of a run's folder. A newer one is refused untouched.
+const Version = 1
+
+// A Record is all that is known of a run. status.json holds it as it stands, and result.json as it
+// was when the run ended. Its lists are never nil.
+type Record struct {
+	Version int    `json:"version"`
+	ID      string `json:"id"`
+	// Dir is the run's own folder.
+	Dir   string `json:"dir"`
+	Kind  Kind   `json:"kind"`
+	Title string `json:"title"`
+	State State  `json:"state"`
+	// Phase is what the supervisor is doing. It is empty once the result has been written.
+	Phase    Phase `json:"phase"`
+	Accepted bool  `json:"accepted"`
+	// ExitCode is that of the command that ran the job, and 7 while it runs.
+	ExitCode exit.Code `json:"exit_code"`
+	// Reason says in one sentence why the run ended as it did.
+	Reason string `json:"reason"`
+
+	// Project is the root of the user's repository, and WorkDir the folder that the worker is in.
+	Project string `json:"project"`
+	WorkDir string `json:"work_dir"`
+	// Worktree is the root of the run's own copy of the tree, or empty.
+	Worktree string `json:"worktree"`
+
+	// Implementer is the model that worked last, and Attempts are all that did, in order.
+	Implementer string    `json:"implementer"`
+	Attempts    []Attempt `json:"attempts"`
+	// Session is the agent's id for the worker's latest conversation.
+	Session string `json:"session"`
+	// Delivered is set once the worker has ended its turn with an answer.
+	Delivered bool `json:"delivered"`
+
+	Files []workspace.File `json:"files"`
+	// Ignored are the edits that the patch does not hold, such as those to git-ignored files.
+	Ignored []workspace.File `json:"ignored"`
+	// Verify and Review are nil where there was no check, or no valid review.
+	Verify *Verify `json:"verify"`
+	Review *Review `json:"review"`
+	// ReviewAttempts are all the reviewers that were asked, whatever came of it.
+	ReviewAttempts []Attempt `json:"review_attempts"`
+	// Flags are what the checks that cost no model found.
+	Flags []Flag `json:"flags"`
+	// Citations are the places that an investigation names.
+	Citations []Citation `json:"citations"`
+	// Inspection is the supervisor's latest judgement of the worker's course, or nil.
+	Inspection *Inspection `json:"inspection"`
+	// Notes are what else a reader should know.
+	Notes []string    `json:"notes"`
+	Usage quota.Usage `json:"usage"`
+
+	// Reviews counts the rounds of review, and Resumes the times that the run was resumed.
+	Reviews int `json:"reviews"`
+	Resumes int `json:"resumes"`
+	// Interrupt is how the last stop went, or empty if there was none.
+	Interrupt Interrupt `json:"interrupt"`
+
+	StartedAt time.Time `json:"started_at"`
+	// ActiveAt is the time of the last sign of progress.
+	ActiveAt time.Time  `json:"active_at"`
+	EndedAt  *time.Time `json:"ended_at"`
+
+	// PID is the supervisor's, for people: a pid can change hands, so nothing is signalled by it.
+	PID int `json:"pid"`
+	// Marker names the job's processes.
+	Marker string `json:"marker"`
+	// Lease is the lease that is not settled yet, or nil.
+	Lease *Lease `json:"lease"`
+}
+
+// NewRecord returns the record of a run that is about to start.
+func NewRecord(kind Kind, now time.Time) Record {
+	return Record{
+		Version: Version, Kind: kind, State: Starting, Phase: Preparing, ExitCode: exit.StillRunning, StartedAt: now, ActiveAt: now,
+		Attempts: []Attempt{}, Files: []workspace.File{}, Ignored: []workspace.File{}, ReviewAttempts: []Attempt{},
+		Flags: []Flag{}, Citations: []Citation{}, Notes: []string{},
+	}
+}
+
+// Live reports whether the run is still under way.
+func (r *Record) Live() bool { return r.State == Starting || r.State == Running }
+
+// CutOff reports whether the run ended before its work was delivered and judged.
+func (r *Record) CutOff() bool { return !r.Live() && r.State != Done }
+
+// Orphaned reports whether the supervisor died, and nobody has written the run's result since.
+func (r *Record) Orphaned() bool { return !r.Live() && r.Phase != "" }
+
+// MaxResumes is how often a run can be resumed. A task that is cut off more often needs a person.
+const MaxResumes = 2
+
+// Resumable reports whether the run was cut off and may be continued.
+func (r *Record) Resumable() bool {
+	return r.CutOff() && r.Kind != KindReview && r.Resumes < MaxResumes
+}
+
+// Elapsed returns the time from the run's start to its end, or to now.
+func (r *Record) Elapsed(now time.Time) time.Duration {
+	if r.EndedAt != nil {
+		now = *r.EndedAt
+	}
+	return max(now.Sub(r.StartedAt), 0)
+}
+
+// Kind is what a run was asked to do.
+type Kind string
+
+// The kinds of run.
+const (
+	KindImplement   Kind = "implement"
+	KindInvestigate Kind = "investigate"
+	KindReview      Kind = "review"
+)
+
+// State is how a run stands.
+type State string
+
+// The states.
+const (
+	Starting State = "starting"
+	Running  State = "running"
+	Done     State = "done"
+	Failed   State = "failed"
+	Stalled  State = "stalled"
+	Timeout  State = "timeout"
+	Stopped  State = "stopped"
+)
+
+// Phase is the step that a run is at.
+type Phase string
+
+// The phases, in order.
+const (
+	Preparing Phase = "prepare"
+	Working   Phase = "work"
+	Verifying Phase = "verify"
+	Reviewing Phase = "review"
+)
+
+// Interrupt is how a stop went.
+type Interrupt string
+
+// The ways that a stop can go.
+const (
+	// Interrupted means that something was running, and that nothing is now.
+	Interrupted Interrupt = "interrupted"
+	// Idle means that nothing was running.
+	Idle Interrupt = "idle"
+	// Unconfirmed means that something of the job may still be running.
+	Unconfirmed Interrupt = "UNCONFIRMED"
+)
+
+// An Attempt is one model's part in a run.
+type Attempt struct {
+	Model   string `json:"model"`
+	Variant string `json:"variant"`
+	Pool    string `json:"pool"`
+	// Agent is the provider that ran the model, and Session its id for the conversation.
+	Agent    string   `json:"agent"`
+	Session  string   `json:"session"`
+	Lineages []string `json:"lineages"`
+	// Outcome is a [State], the class of a vendor's error, or one of the outcomes below.
+	Outcome string      `json:"outcome"`
+	Detail  string      `json:"detail"`
+	Usage   quota.Usage `json:"usage"`
+	Seconds float64     `json:"seconds"`
+}
+
+// The outcomes of an attempt that are neither a state nor a class of error.
+const (
+	// OutcomeReserve is a model whose pool had no more room for the job.
+	OutcomeReserve = "reserve"
+	// OutcomeInvalid is a reviewer that gave no valid verdict.
+	OutcomeInvalid = "invalid_verdict"
+)
+
+// A Lease is what a later process needs in order to settle for a supervisor that died.
+type Lease struct {
+	ID string `json:"id"`
+	// Work and Review are what has been used under it so far.
+	Work   quota.Usage `json:"work"`
+	Review quota.Usage `json:"review"`
+}
+
+// A Verify is the check that route ran itself.
+type Verify struct {
+	Command string `json:"command"`
+	Passed  bool   `json:"passed"`
+	// ExitCode is -1 for a command that a signal ended.
+	ExitCode int `json:"exit_code"`
+	// Output is the last of what it printed. verify.log has more.
+	Output  string  `json:"output"`
+	Seconds float64 `json:"seconds"`
+}
+
+// A Review is the verdict that counts: where two reviewers were asked, the stricter one.
+type Review struct {
+	Opinion
+	// Parts is how many parts the patch was reviewed in.
+	Parts int `json:"parts"`
+	// Other is the verdict of the other reviewer, or nil.
+	Other *Opinion `json:"other_opinion"`
+}
+
+// An Opinion is one reviewer's verdict.
+type Opinion struct {
+	Reviewer string `json:"reviewer"`
+	verdict.Review
+}
+
+// A Flag is something in a patch that deserves a look.
+type Flag struct {
+	Kind string `json:"kind"`
+	Path string `json:"path"`
+	Line int    `json:"line"`
+	Text string `json:"text"`
+}
+
+// A Citation is a place that an investigation names.
+type Citation struct {
+	Path string `json:"path"`
+	// Line and EndLine are zero where the citation has none.
+	Line    int  `json:"line"`
+	EndLine int  `json:"end_line"`
+	Exists  bool `json:"exists"`
+	// Problem says what is wrong with one that does not exist.
+	Problem string `json:"problem"`
+}
+
+// An Inspection judges the course that a worker is on.
+type Inspection struct {
+	At time.Time `json:"at"`
+	// Verdict is [OnTrack] or [Wandering].
+	Verdict  string   `json:"verdict"`
+	Evidence []string `json:"evidence"`
+	// Reads counts the files read and the searches made, and Edited names the files that were changed.
+	Reads  int      `json:"reads"`
+	Edited []string `json:"edited"`
+}
+
+// The verdicts of an inspection.
+const (
+	OnTrack   = "on track"
+	Wandering = "wandering"
+)
