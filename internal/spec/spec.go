@@ -1,0 +1,169 @@
+// Package spec reads what people write for a worker: a spec, and a TASKS.md of several. Both are plain
+// Markdown, in which a few labelled parts have a meaning.
+package spec
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/route/route/internal/textfile"
+)
+
+// MaxSize is the most bytes that a spec or a task file may have.
+const MaxSize = 1 << 20
+
+// A Spec is a task, with the parts of it that route acts on.
+type Spec struct {
+	// Text is the whole task, as the worker gets it.
+	Text  string
+	Title string
+	// Verify is the shell command of the verify: lines. It may be a stranger's, so it needs consent to run.
+	Verify string
+	// Files are those that the worker may change. Where there are none, it may change any.
+	Files                Paths
+	StartHere, OffLimits Paths
+
+	lines []line
+	parts map[label][]line
+}
+
+// Read parses the spec in a file.
+func Read(path string) (Spec, error) {
+	text, err := textfile.Read(path, MaxSize)
+	return Parse(text), err
+}
+
+// Parse finds the parts of a spec. Any text is a spec: a single sentence has only a Title.
+func Parse(text string) Spec {
+	s := Spec{Text: text, lines: scan(text)}
+	s.parts = parts(s.lines)
+	s.Title = title(s.lines)
+	s.Verify = command(s.parts[labelVerify])
+	s.Files, s.StartHere, s.OffLimits = pathsIn(s.parts[labelFiles]), pathsIn(s.parts[labelStartHere]), pathsIn(s.parts[labelOffLimits])
+	return s
+}
+
+func title(lines []line) string {
+	for _, l := range lines {
+		name, rest := l.label()
+		switch {
+		case name == labelGoal && rest != "":
+			return rest
+		case name == "" && l.prose() && l.content() != "" && !rulePattern().MatchString(l.text):
+			return l.content()
+		}
+	}
+	return ""
+}
+
+// parts gathers the lines under each label. What follows a label's colon becomes a line of level 0
+// whose title is the label, to tell it from the lines beneath.
+func parts(lines []line) map[label][]line {
+	found := map[label][]line{}
+	var section, inline label
+	var opener line
+	var filled bool
+	for _, l := range lines {
+		name, rest := l.label()
+		switch {
+		case l.level > 0:
+			section, inline = name, ""
+		case name != "":
+			inline, opener, filled = name, l, rest != ""
+		case l.blank() || l.prose() && rulePattern().MatchString(l.text):
+			continue
+		case inline != "" && continues(opener, l, filled):
+			found[inline], filled = append(found[inline], l), true
+		default:
+			inline = ""
+			found[section] = append(found[section], l)
+		}
+		if name != "" && rest != "" {
+			found[name] = append(found[name], line{number: l.number, text: rest, title: string(name)})
+		}
+	}
+	return found
+}
+
+// continues reports whether l belongs to the label on the line opener: it is indented further, or the
+// label stood alone and l is its first line, or more of its list or block.
+func continues(opener, l line, filled bool) bool {
+	if l.indent() > opener.indent() {
+		return true
+	}
+	_, rest := opener.label()
+	if rest != "" || bulletPattern().MatchString(opener.text) {
+		return false
+	}
+	return !filled || !l.prose() || bulletPattern().MatchString(l.text)
+}
+
+// command joins the commands of a verify part, so that all must pass. Beneath the label only code
+// counts, since a sentence there is advice for the worker.
+func command(part []line) string {
+	var commands []string
+	var continued bool
+	for _, l := range part {
+		text := strings.TrimSpace(l.text)
+		switch {
+		case l.fence || l.code && strings.HasPrefix(text, "#"):
+		case l.code && continued:
+			commands[len(commands)-1] += "\n" + text
+		case l.code:
+			commands = append(commands, strings.TrimPrefix(text, "$ "))
+		case l.title != "" && !strings.HasPrefix(text, "`"):
+			commands = append(commands, unquoted(text))
+		case len(spans(text)) > 0:
+			commands = append(commands, spans(text)[0])
+		}
+		continued = l.code && len(commands) > 0 && !strings.HasPrefix(text, "#")
+	}
+	commands = slices.DeleteFunc(commands, saysNothing)
+	for i, text := range commands {
+		if strings.Contains(text, "\n") {
+			commands[i] = "set -e\n" + text
+		}
+	}
+	if len(commands) < 2 {
+		return strings.Join(commands, "")
+	}
+	for i, text := range commands {
+		if strings.Contains(text, "#") { // It may end in a comment.
+			text += "\n"
+		}
+		commands[i] = "( " + text + " )"
+	}
+	// With && between them, the shell would switch off a block's set -e.
+	return "set -e; " + strings.Join(commands, "; ")
+}
+
+// unquoted drops the quotes around a whole command, as front matter has them.
+func unquoted(text string) string {
+	if len(text) > 1 && strings.ContainsRune(`"'`, rune(text[0])) && strings.IndexByte(text[1:], text[0]) == len(text)-2 {
+		return text[1 : len(text)-1]
+	}
+	return text
+}
+
+func saysNothing(text string) bool {
+	return slices.Contains([]string{"", "-", "—", "none", "nothing", "n/a", "tbd", "todo"}, strings.ToLower(strings.Trim(text, ".() ")))
+}
+
+// Touches returns the files that the task is likely to change: its Files, or else every file that it
+// names outside its check and its reading lists.
+func (s Spec) Touches() Paths {
+	if len(s.Files) > 0 {
+		return s.Files
+	}
+	var named Paths
+	for _, name := range []label{"", labelGoal, labelAcceptance} {
+		for _, l := range s.parts[name] {
+			named = append(named, mentions(l.text)...)
+		}
+	}
+	for _, l := range s.lines {
+		named = append(named, mentions(l.title)...)
+	}
+	slices.Sort(named)
+	return slices.DeleteFunc(slices.Compact(named), IsTaskFile)
+}
