@@ -51,7 +51,7 @@ func TestResellersSpellingsKeepTheFamily(t *testing.T) {
 		},
 		"kimi":     {"kimi-code-plan-cn/k3.1-pro", "host/k2p5", "fireworks-ai/accounts/fireworks/routers/kimi-latest", "host/nvidia/Kimi-K2.6-NVFP4"},
 		"deepseek": {"alibaba-cn/siliconflow/deepseek-v3.2", "morph/morph-dsv4flash"},
-		"gemini":   {"ollama-cloud/gemma4:31b", "host/medgemma-4b", "host/gemini-mercury"},
+		"gemini":   {"ollama-cloud/gemma4:31b", "host/medgemma-4b", "host/gemini-mercury", "vertex/codechat-bison@002"},
 		"qwen":     {"host/qwq-plus", "host/tongyi-intent-detect-v3", "host/Qwen3_5-9B-Q4_K_M"},
 		"llama":    {"opencode/muse-ember-1.0", "host/us.meta.llama4-scout-17b-instruct-v1:0"},
 		"step":     {"host/tencent/step-5-preview", "nano-gpt/step-3.7-flash"},

@@ -22,13 +22,15 @@ func (c *cli) root() *cobra.Command {
 
 	// workspace
 
-	addGroup(root, "Quota and models")// broker
+	addGroup(root, "Quota and models",
+		// broker
 
-	// family
+		c.familyCommand(),
 
-	// models
+		// models
 
-	// planner
+		// planner
+	)
 
 	addGroup(root, "Media and direct calls")// media
 
