@@ -3,6 +3,7 @@ package standin
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 )
 
@@ -90,6 +91,7 @@ func (v *Vendor) serveChat(w http.ResponseWriter, r *http.Request) {
 			"choices": append([]object{}, choices...), "usage": usage,
 		}
 	}
+	maps.Copy(w.Header(), step.Header)
 	const chunk = "chat.completion.chunk"
 	message, finish := object{"role": "assistant", "content": step.Text}, "stop"
 	switch step.Kind {

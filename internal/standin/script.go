@@ -1,6 +1,9 @@
 package standin
 
-import "net/http"
+import (
+	"maps"
+	"net/http"
+)
 
 // A Step is a model's answer to one request, in no agent's terms.
 type Step struct {
@@ -11,7 +14,7 @@ type Step struct {
 	Text string
 	// Tool is the name in a [Call].
 	Tool string
-	// Status and Header belong to a refusal.
+	// Status belongs to a refusal. Header goes out with any answer.
 	Status int
 	Header http.Header
 	// Gate holds the answer back until it is closed. It may be nil.
@@ -49,11 +52,18 @@ func Say(text string) Step { return Step{Kind: KindSay, Text: text} }
 
 // Refuse answers with an HTTP error. The headers are names and values in turn.
 func Refuse(status int, body string, headers ...string) Step {
-	header := http.Header{"Content-Type": {"application/json"}}
+	return Step{Kind: KindRefuse, Status: status, Text: body}.With("Content-Type", "application/json").With(headers...)
+}
+
+// With returns the step with more headers, such as those that report quota: names and values in turn.
+func (s Step) With(headers ...string) Step {
+	header := http.Header{}
+	maps.Copy(header, s.Header)
 	for ; len(headers) >= 2; headers = headers[2:] {
 		header.Set(headers[0], headers[1])
 	}
-	return Step{Kind: KindRefuse, Status: status, Text: body, Header: header}
+	s.Header = header
+	return s
 }
 
 // Stall starts an answer and never goes on.

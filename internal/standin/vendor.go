@@ -79,6 +79,7 @@ func Start() (*Vendor, error) {
 	}
 	v.mux.HandleFunc("GET /v1/models", v.serveModels)
 	v.mux.HandleFunc("POST /v1/chat/completions", v.serveChat)
+	v.mux.HandleFunc("POST /v1/responses", v.serveResponses)
 	v.server = &http.Server{Handler: http.MaxBytesHandler(v.mux, maxRequestBytes), ReadHeaderTimeout: time.Minute}
 	go func() { _ = v.server.Serve(listener) }()
 	return v, nil

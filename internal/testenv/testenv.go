@@ -63,23 +63,33 @@ func Shared(t testing.TB, name string) string {
 	return path
 }
 
-var build = sync.OnceValues(func() ([]byte, error) {
-	// The tests of several packages run at once, and share the one binary.
-	lock := flock.New(filepath.Join(Root(), "route.lock"))
-	if err := lock.Lock(); err != nil {
-		return nil, err
+var buildRoute = builder("./cmd/route", "route")
+
+// builder returns what builds a program into the repository's root, once for each test process.
+func builder(pkg, name string) func(testing.TB) string {
+	path := filepath.Join(Root(), name)
+	build := sync.OnceValues(func() ([]byte, error) {
+		// The tests of several packages run at once, and share the one binary.
+		lock := flock.New(filepath.Join(Root(), "route.lock"))
+		if err := lock.Lock(); err != nil {
+			return nil, err
+		}
+		defer lock.Close()
+		cmd := exec.Command("go", "build", "-o", path, pkg)
+		cmd.Dir = Root()
+		return cmd.CombinedOutput()
+	})
+	return func(t testing.TB) string {
+		t.Helper()
+		if output, err := build(); err != nil {
+			t.Fatalf("build %s: %v\n%s", pkg, err, output)
+		}
+		return path
 	}
-	defer lock.Close()
-	cmd := exec.Command("go", "build", "-o", filepath.Join(Root(), "route"), "./cmd/route")
-	cmd.Dir = Root()
-	return cmd.CombinedOutput()
-})
+}
 
 // Binary builds route, once for each test process, and returns its path.
 func Binary(t testing.TB) string {
 	t.Helper()
-	if output, err := build(); err != nil {
-		t.Fatalf("build route: %v\n%s", err, output)
-	}
-	return filepath.Join(Root(), "route")
+	return buildRoute(t)
 }
