@@ -2,7 +2,11 @@ package setup
 
 import (
 	"github.com/route/route/internal/adapter"
+	"github.com/route/route/providers/anthropic"
+	"github.com/route/route/providers/claude"
+	"github.com/route/route/providers/codex"
 	"github.com/route/route/providers/generic"
+	"github.com/route/route/providers/openai"
 	"github.com/route/route/providers/opencodego"
 	"github.com/route/route/providers/opencodezen"
 	"github.com/route/route/providers/openrouter"
@@ -17,6 +21,10 @@ func vendors() []adapter.Vendor {
 		zai.Zhipu(),
 		opencodego.Vendor(),
 		opencodezen.Vendor(),
+		codex.Vendor(),
+		openai.Vendor(),
+		claude.Vendor(),
+		anthropic.Vendor(),
 		openrouter.Vendor(),
 		generic.Vendor(),
 	}

@@ -37,15 +37,10 @@ func parseUsage(reply usage.Reply) (quota.Reading, error) {
 	if err := reply.Decode(&body); err != nil {
 		return quota.Reading{}, err
 	}
-	rolling := body.Usage.Rolling.meter(wire.FiveHours)
-	// An idle window always claims to end five hours from now.
-	if rolling.Used.Value == 0 && rolling.ResetsAt.Sub(reply.At) > wire.FiveHours-time.Minute {
-		rolling.ResetsAt = time.Time{}
-	}
 	money := body.Access.Meters
 	money.Month.ResetsAt = cmp.Or(money.Month.ResetsAt, body.Access.EndsAt)
 	reading, err := usage.Reading("",
-		rolling, body.Usage.Weekly.meter(wire.Week), body.Usage.Monthly.meter(wire.Month),
+		body.Usage.Rolling.meter(wire.FiveHours).Unstarted(reply.At), body.Usage.Weekly.meter(wire.Week), body.Usage.Monthly.meter(wire.Month),
 		money.FiveHour.meter(wire.FiveHours), money.Week.meter(wire.Week), money.Month.meter(wire.Month),
 	)
 	// A percentage is of the plan's published dollars.

@@ -42,8 +42,7 @@ func classify(e *dialect.Error) quota.Fault {
 		e.Header.Add(name, string(value))
 	}
 	fault := e.Classify(errorRules()...)
-	resetsAt := object.Metadata.ResetsAt
-	fault.Until = e.First(resetsAt.Time(), wire.ParseNumber(string(resetsAt)).Unix(), e.Number("X-RateLimit-Reset").UnixMilli(), fault.Until)
+	fault.Until = e.First(object.Metadata.ResetsAt.Instant(), e.Number("X-RateLimit-Reset").UnixMilli(), fault.Until)
 
 	// Where the wording is generic, the size of the limit tells the free day from the free minute.
 	var size float64

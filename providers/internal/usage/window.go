@@ -51,6 +51,15 @@ func (m Meter) ForModels(group string) Meter {
 	return m
 }
 
+// Unstarted drops the reset of an unused window that claims to end one whole length from now: that
+// time slides with the clock until the first call.
+func (m Meter) Unstarted(now time.Time) Meter {
+	if m.Used.Value == 0 && m.Length != wire.Month && (m.ResetsAt.Sub(now)-m.Length).Abs() < time.Minute {
+		m.ResetsAt = time.Time{}
+	}
+	return m
+}
+
 func (m Meter) window() quota.Window {
 	w := quota.Window{Name: lengthName(m.Length), Length: m.Length, Used: max(m.Used.Value, 0), ResetsAt: m.ResetsAt, Scope: m.Scope}
 	if m.Label != "" {
@@ -95,10 +104,14 @@ func Windows(meters ...Meter) []quota.Window {
 			windows = append(windows, w)
 			continue
 		}
-		windows[i].Used = max(windows[i].Used, w.Used)
-		if windows[i].ResetsAt.IsZero() {
-			windows[i].ResetsAt = w.ResetsAt
+		other := windows[i]
+		if other.Used >= w.Used {
+			w, other = other, w
 		}
+		if w.ResetsAt.IsZero() {
+			w.ResetsAt = other.ResetsAt
+		}
+		windows[i] = w
 	}
 	return windows
 }

@@ -45,6 +45,14 @@ func (t Text) Time() time.Time {
 	return time.Time{}
 }
 
+// Instant reads RFC 3339, or else seconds since the epoch.
+func (t Text) Instant() time.Time {
+	if seconds := ParseNumber(string(t)); seconds.Known {
+		return seconds.Unix()
+	}
+	return t.Time()
+}
+
 // A Number is a JSON number, or a string that holds one.
 type Number struct {
 	Value float64

@@ -1,0 +1,154 @@
+package codex
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/route/route/providers/internal/usage"
+	"github.com/route/route/providers/internal/wire"
+	"github.com/route/route/quota"
+)
+
+// sharedLimit is the id of the limit that all models draw on.
+const sharedLimit = "codex"
+
+// A limitWindow has the endpoint's fields and app-server's. Its slot, primary or secondary, says
+// nothing of its length.
+type limitWindow struct {
+	Percent    wire.Number `json:"used_percent"`
+	Seconds    wire.Number `json:"limit_window_seconds"`
+	ResetAt    wire.Number `json:"reset_at"`
+	ResetAfter wire.Number `json:"reset_after_seconds"`
+
+	UsedPercent, WindowDurationMins, ResetsAt wire.Number
+}
+
+// An endpointLimit is one limit as the usage endpoint gives it.
+type endpointLimit struct {
+	Name      wire.Text `json:"limit_name"`
+	Feature   wire.Text `json:"metered_feature"`
+	RateLimit struct {
+		Allowed   *bool
+		Reached   bool        `json:"limit_reached"`
+		Primary   limitWindow `json:"primary_window"`
+		Secondary limitWindow `json:"secondary_window"`
+	} `json:"rate_limit"`
+}
+
+// A serverLimit is one limit as app-server gives it.
+type serverLimit struct {
+	LimitID, LimitName, PlanType, RateLimitReachedType wire.Text
+	Primary, Secondary                                 limitWindow
+}
+
+type limitsPayload struct {
+	endpointLimit
+	Plan       wire.Text                `json:"plan_type"`
+	Additional []endpointLimit          `json:"additional_rate_limits"`
+	Reached    struct{ Type wire.Text } `json:"rate_limit_reached_type"`
+
+	RateLimits           serverLimit
+	RateLimitsByLimitID  map[string]serverLimit
+	OrdinaryUsageAllowed *bool
+	// Result is set when the payload is still in its JSON-RPC envelope.
+	Result *limitsPayload
+}
+
+func parseUsage(reply usage.Reply) (quota.Reading, error) {
+	var payload limitsPayload
+	if err := reply.Decode(&payload); err != nil {
+		return quota.Reading{}, err
+	}
+	return cmp.Or(payload.Result, &payload).reading(reply.At)
+}
+
+// parseLimits reads what app-server gives for account/rateLimits/read or sends with
+// account/rateLimits/updated.
+func parseLimits(payload string, now time.Time) (quota.Reading, error) {
+	return parseUsage(usage.Reply{Reply: quota.Reply{Status: http.StatusOK, Body: payload, At: now}})
+}
+
+func (p *limitsPayload) reading(now time.Time) (quota.Reading, error) {
+	meters := p.meters(now)
+	for _, limit := range p.Additional {
+		meters = append(meters, forModels(cmp.Or(limit.Name, limit.Feature), limit.meters(now))...)
+	}
+	meters = append(meters, p.RateLimits.meters(now, sharedLimit, p.OrdinaryUsageAllowed)...)
+	for _, id := range slices.Sorted(maps.Keys(p.RateLimitsByLimitID)) {
+		meters = append(meters, p.RateLimitsByLimitID[id].meters(now, wire.Text(id), nil)...)
+	}
+	plan := cmp.Or(p.Plan, p.RateLimits.PlanType)
+	spent := slices.ContainsFunc(meters, func(m usage.Meter) bool { return m.Scope == quota.ScopePool && m.Used.Known && m.Used.Value >= 1 })
+	// A workspace's stop matters only when no spent window explains it, and gives its end.
+	switch reached := string(cmp.Or(p.Reached.Type, p.RateLimits.RateLimitReachedType)); {
+	case spent:
+	case strings.HasSuffix(reached, "credits_depleted"):
+		return quota.Reading{Plan: string(plan), Windows: usage.Windows(meters...), Standing: quota.StandingNoCredit}, nil
+	case strings.HasSuffix(reached, "usage_limit_reached"):
+		meters = append(meters, usage.Meter{Label: "workspace", Length: wire.Month, Used: usage.Full()})
+	}
+	return usage.Reading(plan, meters...)
+}
+
+func (l endpointLimit) meters(now time.Time) []usage.Meter {
+	limit := l.RateLimit
+	return pairMeters(now, limit.Primary, limit.Secondary, limit.Reached || limit.Allowed != nil && !*limit.Allowed)
+}
+
+func (l serverLimit) meters(now time.Time, id wire.Text, allowed *bool) []usage.Meter {
+	meters := pairMeters(now, l.Primary, l.Secondary, l.RateLimitReachedType == "rate_limit_reached" || allowed != nil && !*allowed)
+	if id = cmp.Or(l.LimitID, id); id != sharedLimit {
+		return forModels(cmp.Or(l.LimitName, id), meters)
+	}
+	return meters
+}
+
+// pairMeters returns a limit's two windows. Where the vendor says that the limit is reached, the
+// fuller one is spent, whatever its rounded percentage.
+func pairMeters(now time.Time, primary, secondary limitWindow, reached bool) []usage.Meter {
+	meters := []usage.Meter{primary.meter(now), secondary.meter(now)}
+	fuller := &meters[0]
+	if meters[1].Used.Value > fuller.Used.Value {
+		fuller = &meters[1]
+	}
+	const nearlyFull = 0.95 // Below it, what was reached is a workspace's own limit.
+	if reached && nearlyFull <= fuller.Used.Value && fuller.Used.Value < 1 {
+		fuller.Used = usage.Full()
+	}
+	return meters
+}
+
+func (w limitWindow) meter(now time.Time) usage.Meter {
+	length := cmp.Or(w.Seconds.Times(time.Second), w.WindowDurationMins.Times(time.Minute))
+	if length == 0 {
+		return usage.Meter{}
+	}
+	reset := cmp.Or(w.ResetAt.Or(w.ResetsAt).Unix(), wire.After(now, w.ResetAfter.Times(time.Second)))
+	return usage.Meter{Length: length, Used: w.Percent.Or(w.UsedPercent).Percent(), ResetsAt: reset}.Unstarted(now)
+}
+
+func forModels(name wire.Text, meters []usage.Meter) []usage.Meter {
+	for i := range meters {
+		meters[i] = meters[i].ForModels(string(name))
+	}
+	return meters
+}
+
+// headerWindows returns the windows of one limit from the headers of an inference reply.
+func headerWindows(header http.Header, limit string, now time.Time) []quota.Window {
+	slot := func(name string) limitWindow {
+		value := func(field string) wire.Number {
+			return wire.ParseNumber(header.Get(limitHeader(limit, name+"-"+field)))
+		}
+		return limitWindow{Percent: value("used-percent"), WindowDurationMins: value("window-minutes"), ResetAt: value("reset-at")}
+	}
+	return usage.Windows(pairMeters(now, slot("primary"), slot("secondary"), false)...)
+}
+
+func limitHeader(limit, field string) string {
+	return "x-" + strings.ReplaceAll(limit, "_", "-") + "-" + field
+}
