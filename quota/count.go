@@ -39,7 +39,13 @@ func (s spending) at(now time.Time) spending {
 
 // Record adds an entry to the history and, unless it is an outcome, counts its calls against the
 // pool. Each call takes cost from the pool's windows.
-func (tx *Tx) Record(pool *Pool, entry Entry, cost float64) { tx.record(pool, entry, cost, false) }
+// Calls of ours were answered, so they close the model's breakers that were waiting for a probe.
+func (tx *Tx) Record(pool *Pool, entry Entry, cost float64) {
+	tx.record(pool, entry, cost, false)
+	if a := tx.edit(pool.Name); entry.Kind == EntryUse && entry.Calls > 0 {
+		a.Breakers = slices.DeleteFunc(a.Breakers, func(b breaker) bool { return !b.open(tx.now) && b.Scope.Covers(bareName(entry.Model)) })
+	}
+}
 
 // record is Record for calls that were, or were not, held by a lease while they were made.
 func (tx *Tx) record(pool *Pool, entry Entry, cost float64, leased bool) {

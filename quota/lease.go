@@ -32,6 +32,9 @@ type Hold struct {
 	Used int `json:"used,omitempty"`
 }
 
+// Name returns the model's id without its provider.
+func (h *Hold) Name() string { return bareName(h.Model) }
+
 // Live reports whether the lease still holds its calls at now.
 func (l *Lease) Live(now time.Time) bool { return !l.Ended && now.Before(l.ExpiresAt) }
 
@@ -64,7 +67,9 @@ func (tx *Tx) put(lease Lease) Lease {
 // Hold holds a new lease's calls for its TTL, or a live one's for its TTL from now. The caller has
 // checked that they fit.
 func (tx *Tx) Hold(lease Lease) Lease {
-	tx.unhold(lease)
+	if before, renewed := tx.Lease(lease.ID); renewed {
+		tx.unhold(before)
+	}
 	// Leases that expire close together share an instant, and so one entry of the state.
 	step := min(max(lease.TTL/100, time.Millisecond), time.Second).Truncate(time.Millisecond)
 	lease.ExpiresAt = tx.now.Add(lease.TTL + step - 1).Truncate(step)

@@ -72,6 +72,17 @@ func (s *Status) Exhausted(model string) (Obstacle, bool) {
 	return bare.Obstacle(model, 0)
 }
 
+// Overrun returns why work that is under way must stop, when it needs more calls than its lease
+// holds, or none more: a window has reached its ceiling, or has no room for them.
+func (s *Status) Overrun(model string, more float64) (Obstacle, bool) {
+	for obstacle := range s.obstacles(model, more) {
+		if g := obstacle.Gauge; g != nil && (more > 0 || g.Used >= g.Ceiling-epsilon) || obstacle.Kind == OverBudget {
+			return obstacle, true
+		}
+	}
+	return Obstacle{}, false
+}
+
 func (s *Status) obstacles(model string, calls float64) iter.Seq[Obstacle] {
 	covers := func(scope Scope) bool { return scope == ScopePool || model != "" && scope.Covers(model) }
 	return func(yield func(Obstacle) bool) {

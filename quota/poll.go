@@ -87,6 +87,9 @@ func (tx *Tx) EndPoll(pool *Pool, reading Reading, err error) {
 	}
 }
 
+// DropPoll gives up a claim whose poll was abandoned, which says nothing of the vendor.
+func (tx *Tx) DropPoll(pool *Pool) { tx.edit(pool.Name).Poll.ClaimedUntil = time.Time{} }
+
 // clip bounds a vendor's text before it is stored.
 func clip(text string) string {
 	const limit = 400

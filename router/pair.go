@@ -1,0 +1,65 @@
+package router
+
+// pair picks the best implementer that leaves a reviewer, and its best reviewer. Where none does,
+// it picks the best implementer alone.
+func (d *Decision) pair() (implementer, reviewer *choice) {
+	implementers, reviewers := d.implementers.ranking, d.reviewers.ranking
+	if d.request.Review == ReviewOnly && len(reviewers) > 0 {
+		return nil, &reviewers[0]
+	}
+	if len(implementers) == 0 {
+		return nil, nil
+	}
+	if d.request.Review == NoReview {
+		return &implementers[0], nil
+	}
+	var alone *choice
+	tried := map[likeness]bool{}
+	for i := range implementers {
+		c := &implementers[i]
+		if !c.known() || tried[c.likeness()] {
+			continue
+		}
+		if reviewer := d.reviewerOf(c); reviewer != nil {
+			return c, reviewer
+		}
+		if tried[c.likeness()] = true; alone == nil {
+			alone = c
+		}
+	}
+	if alone == nil {
+		alone = &implementers[0]
+	}
+	return alone, nil
+}
+
+// A likeness is shared by models that leave the same reviewers, so that one of them is tried for all.
+type likeness struct {
+	kin, pool int
+	weight    float64
+}
+
+func (c *candidate) likeness() likeness { return likeness{c.kin, c.pool, c.weight} }
+
+// reviewerOf returns the best reviewer of an implementer's work, or nil.
+func (d *Decision) reviewerOf(implementer *choice) *choice {
+	for i := range d.reviewers.ranking {
+		reviewer := &d.reviewers.ranking[i]
+		if independent(implementer.candidate, reviewer.candidate) && d.fitTogether(implementer.candidate, reviewer.candidate) {
+			return reviewer
+		}
+	}
+	return nil
+}
+
+// independent reports whether two models are known to share no lineage.
+func independent(x, y *candidate) bool { return x.known() && y.known() && !x.shares(y.Lineages) }
+
+// fitTogether reports whether both halves of a job fit, given that each does alone.
+func (d *Decision) fitTogether(implementer, reviewer *candidate) bool {
+	return implementer.pool != reviewer.pool || d.pools[implementer.pool].Fits("", d.jointNeed(implementer, reviewer))
+}
+
+func (d *Decision) jointNeed(implementer, reviewer *candidate) float64 {
+	return d.need(implementer, &d.implementers.role) + d.need(reviewer, &d.reviewers.role)
+}

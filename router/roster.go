@@ -1,0 +1,195 @@
+package router
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/route/route/family"
+	"github.com/route/route/quota"
+	"github.com/route/route/registry"
+)
+
+// A Roster is a catalog under a setup: all that a decision needs and that quota does not change.
+// It is never changed, and is safe for concurrent use.
+type Roster struct {
+	setup   *Setup
+	catalog *registry.Catalog
+	// listed has every model in the catalog's order, and candidates those with a pool, in the rules' order.
+	listed     []candidate
+	candidates []*candidate
+	// drawnOn says, for each pool, whether a listed model draws on it.
+	drawnOn []bool
+}
+
+// A candidate is a listed model with what its rule says of it.
+type candidate struct {
+	registry.Model
+	// name is the id without its provider.
+	name string
+	// pool is an index into the setup's pools, or noPool, and rule one into its rules.
+	pool, rule   int
+	heavy, light bool
+	weight       float64
+	variant      string
+	// excluded is the standing exclusion that it falls under, if any.
+	excluded cause
+	// implementLink and reviewLink are its places in the chains, or -1.
+	implementLink, reviewLink int
+	// kin is the same for models of the same lineages.
+	kin int
+}
+
+const noPool = -1
+
+// NewRoster applies a setup to a catalog. now decides which models count as retired when the newest
+// of a rule is picked. Neither setup nor catalog may change afterwards.
+func NewRoster(setup *Setup, catalog *registry.Catalog, now time.Time) *Roster {
+	r := &Roster{setup: setup, catalog: catalog, listed: make([]candidate, len(catalog.Models)), drawnOn: make([]bool, len(setup.Pools))}
+	rules, excluded, kins := newMatcher(setup.Rules), setup.Policy.Exclude.normalized(), map[string]int{}
+	for i, model := range catalog.Models {
+		c := &r.listed[i]
+		*c = candidate{Model: model, name: model.Name(), pool: noPool, rule: rules.first(model.ID), weight: 1}
+		if c.rule >= 0 {
+			c.follow(&setup.Rules[c.rule], setup)
+		}
+		c.excluded = excluded.covering(c, r.poolName(c))
+		if c.pool == noPool {
+			continue
+		}
+		c.implementLink, c.reviewLink = link(setup.Policy.ImplementChain, c.ID), link(setup.Policy.ReviewChain, c.ID)
+		lineages := strings.Join(c.Lineages, " ")
+		if c.kin = kins[lineages]; c.kin == 0 {
+			c.kin = len(kins) + 1
+			kins[lineages] = c.kin
+		}
+		r.candidates, r.drawnOn[c.pool] = append(r.candidates, c), true
+	}
+	slices.SortStableFunc(r.candidates, func(x, y *candidate) int {
+		if x.rule != y.rule {
+			return x.rule - y.rule
+		}
+		return newerFirst(x, y)
+	})
+	r.keepNewest(now)
+	return r
+}
+
+func (c *candidate) follow(rule *Rule, setup *Setup) {
+	c.pool = setup.poolIndex(rule.Pool)
+	c.heavy, c.light = slices.Contains(rule.Tiers, Heavy), slices.Contains(rule.Tiers, Light)
+	c.weight, c.Trains = cmp.Or(rule.Weight, 1), c.Trains || rule.Trains
+	if len(c.Variants) == 0 || slices.Contains(c.Variants, rule.Variant) {
+		c.variant = rule.Variant
+	}
+	if rule.Free != nil {
+		c.Free = *rule.Free
+	}
+	switch named := family.Canonical(rule.Family); {
+	case named == family.Unknown:
+		c.Family, c.Lineages = named, []string{}
+	case named != "" && named != c.Family:
+		c.Family, c.Lineages = named, []string{named}
+	case c.Free && len(c.Lineages) == 0:
+		own := family.OfFree(c.ID)
+		c.Family, c.Lineages = own.Family, own.Lineages
+	}
+}
+
+// keepNewest takes the tiers from all but the newest living model of each rule that asks for that.
+func (r *Roster) keepNewest(now time.Time) {
+	kept := -1
+	for _, c := range r.candidates {
+		if c.rule == kept {
+			c.heavy, c.light = false, false
+		} else if r.setup.Rules[c.rule].Newest && !c.Gone(now) {
+			kept = c.rule
+		}
+	}
+}
+
+// newerFirst orders models by the numbers in their names, then by when they were listed.
+func newerFirst(x, y *candidate) int {
+	order := slices.Compare(version(y.name), version(x.name))
+	if order == 0 && x.Released != nil && y.Released != nil {
+		return y.Released.Compare(*x.Released)
+	}
+	return order
+}
+
+// version returns the first run of numbers in a name: 5 and 3 for "glm-5.3-flash" or "x-5-3-0711".
+// A number of three digits or more after the first is a date or a size, and ends it.
+func version(name string) []int {
+	start := strings.IndexFunc(name, unicode.IsDigit)
+	if start < 0 {
+		return nil
+	}
+	var numbers []int
+	for part := range strings.FieldsFuncSeq(name[start:], func(r rune) bool { return r == '.' || r == '-' || r == ':' }) {
+		digits := strings.TrimRightFunc(part, unicode.IsLetter)
+		n, err := strconv.Atoi(digits)
+		if err != nil || len(numbers) > 0 && (len(digits) > 2 || strings.EqualFold(part, digits+"b")) {
+			break
+		}
+		numbers = append(numbers, n)
+	}
+	return numbers
+}
+
+func link(chain []string, id string) int {
+	return slices.IndexFunc(chain, func(pattern string) bool { return quota.Match(pattern, id) })
+}
+
+// A matcher finds the first rule for an id. Most rules fail on their fixed start, which is cheap to try.
+type matcher struct{ patterns, starts []string }
+
+func newMatcher(rules []Rule) matcher {
+	var m matcher
+	for _, rule := range rules {
+		pattern := strings.ToLower(rule.Match)
+		start, _, _ := strings.Cut(pattern, "*")
+		m.patterns, m.starts = append(m.patterns, pattern), append(m.starts, start)
+	}
+	return m
+}
+
+func (m matcher) first(id string) int {
+	id = strings.ToLower(id)
+	for i, start := range m.starts {
+		if strings.HasPrefix(id, start) && quota.Match(m.patterns[i], id) {
+			return i
+		}
+	}
+	return -1
+}
+
+// find returns the listed model with the id, in any letter case, or nil.
+func (r *Roster) find(id string) *candidate {
+	for i := range r.listed {
+		if strings.EqualFold(r.listed[i].ID, id) {
+			return &r.listed[i]
+		}
+	}
+	return nil
+}
+
+func (r *Roster) poolName(c *candidate) string {
+	if c.pool == noPool {
+		return ""
+	}
+	return r.setup.Pools[c.pool].Name
+}
+
+func (s *Setup) poolIndex(name string) int {
+	return slices.IndexFunc(s.Pools, func(p Pool) bool { return strings.EqualFold(p.Name, name) })
+}
+
+// shares reports whether the model has any of the lineages.
+func (c *candidate) shares(lineages []string) bool {
+	return slices.ContainsFunc(c.Lineages, func(own string) bool { return slices.Contains(lineages, own) })
+}
+
+func (c *candidate) known() bool { return len(c.Lineages) > 0 }
