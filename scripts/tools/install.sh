@@ -7,7 +7,7 @@ tools=$here/../../.tools
 mkdir -p "$tools/bin"
 cp "$here/package.json" "$here/package-lock.json" "$tools"
 cd "$tools"
-# Not `npm ci`: it refuses a lock file that lacks the packages of other platforms.
+# Not "npm ci": it refuses a lock file that lacks the packages of other platforms.
 npm install --ignore-scripts --no-audit --no-fund
 platform=$(node -p 'process.platform + "-" + process.arch')
 ln -sf "../node_modules/opencode-$platform/bin/opencode" bin/opencode1

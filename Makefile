@@ -1,0 +1,29 @@
+# `make test` is all that a change needs to pass, with `make lint`. See docs/development.md.
+
+TOOLS := $(CURDIR)/.tools
+LINTER := $(TOOLS)/bin/golangci-lint-v2.15.0
+
+.PHONY: build test tools lint
+
+build:
+	go build -o route ./cmd/route
+
+test: tools
+	go test -race -count=1 -timeout 60m ./...
+
+tools: $(TOOLS)/installed
+
+$(TOOLS)/installed: scripts/tools/install.sh scripts/tools/package-lock.json
+	sh scripts/tools/install.sh
+	touch $@
+
+lint: $(LINTER)
+	go vet ./...
+	GOOS=darwin go vet ./...
+	GOOS=windows go build ./...
+	$(LINTER) run
+	shellcheck .ci/run $$(git ls-files '*.sh')
+
+$(LINTER):
+	GOBIN=$(TOOLS)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	mv $(TOOLS)/bin/golangci-lint $@
