@@ -16,7 +16,7 @@ type checker struct {
 
 func (k *checker) require(ok bool, key, problem string) {
 	if !ok && k.err == nil {
-		k.err = &Error{Source: cmp.Or(k.config.overridden[key], k.config.File), Key: key, Problem: problem}
+		k.err = k.config.Fault(key, problem)
 	}
 }
 
@@ -97,4 +97,9 @@ func (c *Config) Check(known Known) error {
 		}
 	}
 	return k.err
+}
+
+// Fault returns an [*Error] for a key, which names the file, variable or flag that set it.
+func (c *Config) Fault(key, problem string) error {
+	return &Error{Source: cmp.Or(c.overridden[key], c.File), Key: key, Problem: problem}
 }

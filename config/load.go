@@ -20,8 +20,9 @@ const RepoFile = "route.toml"
 type Options struct {
 	// Dir is the working folder.
 	Dir string
-	// File replaces the user's config file, and must exist.
-	File string
+	// File replaces the user's config file. It must exist, unless MayBeMissing is set.
+	File         string
+	MayBeMissing bool
 	// Store replaces the store that any other layer names.
 	Store string
 	// Env is the environment, as NAME=value.
@@ -35,7 +36,7 @@ func Load(options Options) (*Config, error) {
 		return nil, err
 	}
 	user, err := c.readLayer(c.File, filepath.Dir(c.File))
-	if errors.Is(err, fs.ErrNotExist) && !required {
+	if errors.Is(err, fs.ErrNotExist) && (!required || options.MayBeMissing) {
 		err = nil
 	}
 	if err != nil {

@@ -112,6 +112,15 @@ func (tx *Tx) Claim(chore string, length time.Duration) bool {
 	return true
 }
 
+// Unclaim ends the claim on a chore before its time.
+func (tx *Tx) Unclaim(chore string) {
+	if _, claimed := tx.State().doc.Claims[chore]; claimed {
+		doc := tx.document()
+		doc.Claims = maps.Clone(doc.Claims)
+		delete(doc.Claims, chore)
+	}
+}
+
 // pending reports whether a deadline that was set length ahead is still to come. One further off
 // than that was set before the clock jumped back, and no longer counts.
 func pending(deadline, now time.Time, length time.Duration) bool {

@@ -23,6 +23,10 @@ type cli struct {
 
 	json       bool
 	configFile string
+	store      string
+
+	// refreshApart is set in the real program, which can start itself to refresh stale data.
+	refreshApart bool
 
 	// started is set once the command line has been accepted, and printed once a result is out.
 	started, printed bool

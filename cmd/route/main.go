@@ -10,7 +10,9 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	code := newCLI(os.Stdin, os.Stdout, os.Stderr, os.Environ()).execute(ctx, os.Args[1:])
+	c := newCLI(os.Stdin, os.Stdout, os.Stderr, os.Environ())
+	c.refreshApart = true
+	code := c.execute(ctx, os.Args[1:])
 	stop()
 	os.Exit(int(code))
 }

@@ -15,10 +15,12 @@ func (c *cli) root() *cobra.Command {
 	root.SetErr(c.progress.Out)
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "print one JSON value on stdout")
 	root.PersistentFlags().StringVar(&c.configFile, "config", "", "read this config `file` in place of the user's")
+	root.PersistentFlags().StringVar(&c.store, "store", "", "keep state in this Redis `URL` or SQLite file")
+	root.AddCommand(c.refreshCommand())
 
-	addGroup(root, "Delegate work")// run
+	addGroup(root, "Delegate work") // run
 
-	addGroup(root, "Follow and finish runs")// runs
+	addGroup(root, "Follow and finish runs") // runs
 
 	// workspace
 
@@ -27,18 +29,20 @@ func (c *cli) root() *cobra.Command {
 
 		c.familyCommand(),
 
-		// models
+		c.modelsCommand(),
 
 		// planner
 	)
 
-	addGroup(root, "Media and direct calls")// media
+	addGroup(root, "Media and direct calls") // media
 
-	addGroup(root, "Set up and serve")// setup
+	addGroup(root, "Set up and serve",
+		c.initCommand(),
 
-	// hosts
+		// hosts
 
-	// server
+		// server
+	)
 
 	return root
 }

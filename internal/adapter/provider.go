@@ -10,6 +10,10 @@ type ProviderType struct {
 	// BaseURL and KeyEnv are an HTTP API's defaults.
 	BaseURL string
 	KeyEnv  []string
+	// UsagePath leads from the base URL to the usage endpoint of the vendor of the same name, or is empty.
+	UsagePath string
+	// ByHand is how a person starts an agent on a model: {id} is its full id, and {name} that without its provider.
+	ByHand string
 	// Install is the command that installs an agent.
 	Install string
 	// Lister returns the provider's live list. It does no I/O.

@@ -9,9 +9,10 @@ import (
 // Provider returns the provider type "openrouter".
 func Provider() adapter.ProviderType {
 	return adapter.ProviderType{
-		Name:    "openrouter",
-		BaseURL: "https://openrouter.ai/api/v1",
-		KeyEnv:  []string{"OPENROUTER_API_KEY"},
-		Lister:  func(p adapter.Provider) registry.Lister { return lister{p} },
+		Name:      "openrouter",
+		BaseURL:   "https://openrouter.ai/api/v1",
+		UsagePath: "/key",
+		KeyEnv:    []string{"OPENROUTER_API_KEY"},
+		Lister:    func(p adapter.Provider) registry.Lister { return lister{p} },
 	}
 }

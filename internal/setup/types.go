@@ -1,0 +1,15 @@
+package setup
+
+import (
+	"github.com/route/route/internal/adapter"
+	"github.com/route/route/providers/openai"
+	"github.com/route/route/providers/openrouter"
+)
+
+// providerTypes lists every type of provider. Agents come first, the most useful one first.
+func providerTypes() []adapter.ProviderType {
+	return []adapter.ProviderType{
+		openrouter.Provider(),
+		openai.Provider(),
+	}
+}
