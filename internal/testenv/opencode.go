@@ -32,17 +32,17 @@ func (w *World) Opencode(major int, baseURL string, ids ...string) {
 		names[provider] = append(names[provider], name)
 	}
 	enabled := []string{}
-	for provider, whitelist := range names {
+	for provider, listed := range names {
 		const api = "@ai-sdk/openai-compatible"
 		models := object{}
-		for _, name := range whitelist {
+		for _, name := range listed {
 			models[name] = object{
 				"name": name, "tool_call": true, "provider": object{"npm": api, "api": baseURL},
 				"limit": object{"context": 200_000, "output": 8000}, "cost": object{"input": 1, "output": 2},
 				"variants": object{"high": object{"reasoningEffort": "high"}},
 			}
 		}
-		providers[provider] = object{"npm": api, "options": object{"baseURL": baseURL}, "models": models, "whitelist": whitelist}
+		providers[provider] = object{"npm": api, "options": object{"baseURL": baseURL}, "models": models}
 		logins[provider] = object{"type": "api", "key": "key-for-" + provider}
 		enabled = append(enabled, provider)
 	}
@@ -52,6 +52,9 @@ func (w *World) Opencode(major int, baseURL string, ids ...string) {
 		w.Write(filepath.Join(w.Home, path), string(data))
 	}
 	writeJSON(".local/share/opencode/auth.json", logins)
+	// An empty catalog takes the place of the built-in one, whose models would be listed too.
+	writeJSON("catalog.json", object{})
+	w.Env = append(w.Env, "OPENCODE_MODELS_PATH="+filepath.Join(w.Home, "catalog.json"))
 	config := object{"lsp": false, "formatter": false, "enabled_providers": enabled, "provider": providers}
 	if major == 2 {
 		// These probe the ports of local model servers.

@@ -56,7 +56,7 @@ func Logins(getenv func(string) string) (map[string]adapter.Credential, error) {
 }
 
 // Usable returns nil if a job on opencode can be given the credential at now. Otherwise its error
-// names the fix, and is the one that starting the job would give.
+// names the fix, and is the one with which a turn would be refused.
 func Usable(credential adapter.Credential, now time.Time) error {
 	if credential.OAuth && !credential.Expires.IsZero() && !now.Before(credential.Expires) {
 		return fmt.Errorf("the %s login has expired, and route never renews another tool's login: use it once in its own tool, or run `%s`",
@@ -93,13 +93,16 @@ func (s loginSet) add(id string, value []byte, saved time.Time) {
 	}
 }
 
+func dataDir(getenv func(string) string) string {
+	return filepath.Join(cmp.Or(getenv("XDG_DATA_HOME"), filepath.Join(getenv("HOME"), ".local", "share")), "opencode")
+}
+
 func storedLogins(getenv func(string) string) (loginSet, error) {
 	logins := loginSet{}
-	data := cmp.Or(getenv("XDG_DATA_HOME"), filepath.Join(getenv("HOME"), ".local", "share"))
+	data := dataDir(getenv)
 	if !filepath.IsAbs(data) {
 		return logins, nil
 	}
-	data = filepath.Join(data, "opencode")
 	database := cmp.Or(getenv("OPENCODE_DB"), "opencode.db")
 	if !filepath.IsAbs(database) {
 		database = filepath.Join(data, database)

@@ -1,0 +1,42 @@
+package opencode
+
+import (
+	"bytes"
+	"cmp"
+	_ "embed"
+	"net/url"
+	"os"
+	"path/filepath"
+)
+
+// replyHeader is where the plugin puts a vendor's real reply.
+const replyHeader = "x-route-reply"
+
+//go:embed plugin.js
+var plugin []byte
+
+// addPlugin has opencode 1 load route's plugin, if that costs no wait: before it loads any plugin, it
+// installs its plugin library from the network into each config folder that lacks it.
+func (s settings) addPlugin(config object) error {
+	home := s.env.Get("HOME")
+	dirs := []string{filepath.Join(cmp.Or(s.env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "opencode")}
+	for _, dir := range []string{filepath.Join(home, ".opencode"), s.env.Get("OPENCODE_CONFIG_DIR")} {
+		if _, err := os.Stat(dir); err == nil {
+			dirs = append(dirs, dir)
+		}
+	}
+	for _, dir := range dirs {
+		if !hasPluginLibrary(dir) {
+			return nil
+		}
+	}
+	path := filepath.Join(s.dir, "plugin.js")
+	push(config, "plugin", (&url.URL{Scheme: "file", Path: path}).String())
+	return os.WriteFile(path, plugin, 0o600)
+}
+
+func hasPluginLibrary(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, "node_modules"))
+	lock, _ := os.ReadFile(filepath.Join(dir, "package-lock.json")) // Without it, opencode installs.
+	return err == nil && bytes.Contains(lock, []byte(`"@opencode-ai/plugin"`))
+}
