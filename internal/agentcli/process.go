@@ -20,7 +20,7 @@ import (
 
 const (
 	// maxLine is the longest line that is passed on. Only a tool's output makes a longer one.
-	maxLine = 8 << 20
+	maxLine = 4 << 20
 	// maxStderr is how much of the end of stderr is kept to explain an exit.
 	maxStderr = 2 << 10
 	// writeLimit is how long a program may leave its input unread.

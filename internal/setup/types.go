@@ -2,6 +2,8 @@ package setup
 
 import (
 	"github.com/route/route/internal/adapter"
+	"github.com/route/route/providers/claude"
+	"github.com/route/route/providers/codex"
 	"github.com/route/route/providers/openai"
 	"github.com/route/route/providers/openrouter"
 )
@@ -9,6 +11,8 @@ import (
 // providerTypes lists every type of provider. Agents come first, the most useful one first.
 func providerTypes() []adapter.ProviderType {
 	return []adapter.ProviderType{
+		codex.Provider(),
+		claude.Provider(),
 		openrouter.Provider(),
 		openai.Provider(),
 	}

@@ -33,8 +33,11 @@ func Vendor() adapter.Vendor {
 	}
 }
 
-// reader uses the token endpoint only for an account that opts in, or that names an address.
+// reader asks the CLI. It uses the token endpoint only for an account that opts in, or that names an address.
 func reader(account adapter.Account) quota.Reader {
+	if account.Command != "" && !account.ReadToken && account.UsageURL == "" {
+		return cliReader(account)
+	}
 	endpoint := usage.Endpoint{Parse: parseUsage, Sign: func(header http.Header, _ adapter.Credential) {
 		header.Set("Anthropic-Beta", "oauth-2025-04-20")
 	}}

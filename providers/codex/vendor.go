@@ -30,9 +30,14 @@ func Vendor() adapter.Vendor {
 	}
 }
 
-// reader asks the endpoint that the CLI asks.
+// reader asks the CLI, so that route need not hold its token. With no CLI, or with an address of the
+// user's, it asks the endpoint that the CLI would.
 func reader(account adapter.Account) quota.Reader {
-	return usage.Endpoint{URL: "https://chatgpt.com/backend-api/wham/usage", Sign: signUsage, Parse: parseUsage}.Reader(account)
+	endpoint := usage.Endpoint{URL: "https://chatgpt.com/backend-api/wham/usage", Sign: signUsage, Parse: parseUsage}.Reader(account)
+	if account.Command == "" || account.UsageURL != "" {
+		return endpoint
+	}
+	return cliReader{account, endpoint}
 }
 
 func signUsage(header http.Header, credential adapter.Credential) {
