@@ -2,10 +2,18 @@ package setup
 
 import (
 	"github.com/route/route/internal/adapter"
+	"github.com/route/route/providers/alibaba"
 	"github.com/route/route/providers/anthropic"
 	"github.com/route/route/providers/claude"
 	"github.com/route/route/providers/codex"
+	"github.com/route/route/providers/copilot"
+	"github.com/route/route/providers/deepseek"
+	"github.com/route/route/providers/elevenlabs"
+	"github.com/route/route/providers/gemini"
 	"github.com/route/route/providers/generic"
+	"github.com/route/route/providers/kimi"
+	"github.com/route/route/providers/mimo"
+	"github.com/route/route/providers/minimax"
 	"github.com/route/route/providers/openai"
 	"github.com/route/route/providers/opencodego"
 	"github.com/route/route/providers/opencodezen"
@@ -25,6 +33,14 @@ func vendors() []adapter.Vendor {
 		openai.Vendor(),
 		claude.Vendor(),
 		anthropic.Vendor(),
+		minimax.Vendor(),
+		mimo.Vendor(),
+		kimi.Vendor(),
+		copilot.Vendor(),
+		alibaba.Vendor(),
+		deepseek.Vendor(),
+		gemini.Vendor(),
+		elevenlabs.Vendor(),
 		openrouter.Vendor(),
 		generic.Vendor(),
 	}
