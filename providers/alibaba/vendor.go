@@ -47,7 +47,7 @@ func classify(e *dialect.Error) quota.Fault {
 			Class: quota.RateLimited, Codes: "throttling throttling.ratequota throttling.allocationquota insufficient_quota limit_requests",
 			Says: []string{"allocated quota exceeded", "exceeded your current quota"},
 		},
-		dialect.Rule{Class: quota.NoCredit, Codes: "arrearage", Says: []string{"in good standing"}},
+		dialect.Rule{Class: quota.NoCredit, Codes: "arrearage", Says: []string{"in good standing"}, Under: []int{400, 403}},
 		dialect.Rule{Class: quota.Auth, Codes: "invalidapikey", Says: []string{"invalid access token", "invalid api-key"}},
 	)
 }

@@ -3,6 +3,7 @@ package anthropic
 
 import (
 	_ "embed"
+	"net/http"
 	"regexp"
 	"strings"
 	"sync"
@@ -48,10 +49,8 @@ func classify(e *dialect.Error) quota.Fault {
 			fault.Until = e.First(fault.Until, wire.NextMonth(e.At))
 		}
 	case fault.Class == quota.RateLimited:
-		name := func(unit, field string) string { return "anthropic-ratelimit-" + unit + "-" + field }
-		windows := usage.PerMinute(e.Header, e.At, name, "requests", "tokens", "input-tokens", "output-tokens")
-		fault.Until = e.First(fault.Until, usage.FullUntil(windows))
-	case e.Has("not_found_error") && e.Says("model"):
+		fault.Until = e.First(fault.Until, usage.FullUntil(minuteWindows(e.Header, e.At)))
+	case e.Has("not_found_error") && e.Says("model"), fault.Class == quota.Unrecognized && strings.HasPrefix(e.Message, "model: "):
 		fault.Class = quota.ModelGone
 	case e.Has("not_found_error"):
 		fault.Class = quota.BadRequest
@@ -68,4 +67,9 @@ func regainedAt(e *dialect.Error) (at time.Time) {
 		at, _ = time.Parse("2006-01-02 at 15:04", found[1])
 	}
 	return at
+}
+
+func minuteWindows(header http.Header, now time.Time) []quota.Window {
+	name := func(unit, field string) string { return "anthropic-ratelimit-" + unit + "-" + field }
+	return usage.PerMinute(header, now, name, "requests", "tokens", "input-tokens", "output-tokens")
 }

@@ -73,50 +73,51 @@ func parseLimits(payload string, now time.Time) (quota.Reading, error) {
 }
 
 func (p *limitsPayload) reading(now time.Time) (quota.Reading, error) {
-	meters := p.meters(now)
+	// A workspace can stop a plan that has room, and then no window is to blame.
+	reached := string(cmp.Or(p.Reached.Type, p.RateLimits.RateLimitReachedType))
+	byWorkspace := strings.HasPrefix(reached, "workspace_")
+	meters := pairMeters(now, p.RateLimit.Primary, p.RateLimit.Secondary, p.refused() && !byWorkspace)
 	for _, limit := range p.Additional {
-		meters = append(meters, forModels(cmp.Or(limit.Name, limit.Feature), limit.meters(now))...)
+		own := pairMeters(now, limit.RateLimit.Primary, limit.RateLimit.Secondary, limit.refused() && !byWorkspace)
+		meters = append(meters, forModels(cmp.Or(limit.Name, limit.Feature), own)...)
 	}
-	meters = append(meters, p.RateLimits.meters(now, sharedLimit, p.OrdinaryUsageAllowed)...)
+	meters = append(meters, p.RateLimits.meters(now, sharedLimit, isFalse(p.OrdinaryUsageAllowed) && !byWorkspace)...)
 	for _, id := range slices.Sorted(maps.Keys(p.RateLimitsByLimitID)) {
-		meters = append(meters, p.RateLimitsByLimitID[id].meters(now, wire.Text(id), nil)...)
+		meters = append(meters, p.RateLimitsByLimitID[id].meters(now, wire.Text(id), false)...)
 	}
 	plan := cmp.Or(p.Plan, p.RateLimits.PlanType)
-	spent := slices.ContainsFunc(meters, func(m usage.Meter) bool { return m.Scope == quota.ScopePool && m.Used.Known && m.Used.Value >= 1 })
-	// A workspace's stop matters only when no spent window explains it, and gives its end.
-	switch reached := string(cmp.Or(p.Reached.Type, p.RateLimits.RateLimitReachedType)); {
-	case spent:
+	spent := slices.ContainsFunc(meters, func(m usage.Meter) bool { return m.Scope == quota.ScopePool && m.Used.Value >= 1 })
+	switch {
+	case spent || !byWorkspace:
 	case strings.HasSuffix(reached, "credits_depleted"):
 		return quota.Reading{Plan: string(plan), Windows: usage.Windows(meters...), Standing: quota.StandingNoCredit}, nil
-	case strings.HasSuffix(reached, "usage_limit_reached"):
+	default:
 		meters = append(meters, usage.Meter{Label: "workspace", Length: wire.Month, Used: usage.Full()})
 	}
 	return usage.Reading(plan, meters...)
 }
 
-func (l endpointLimit) meters(now time.Time) []usage.Meter {
-	limit := l.RateLimit
-	return pairMeters(now, limit.Primary, limit.Secondary, limit.Reached || limit.Allowed != nil && !*limit.Allowed)
-}
+func isFalse(flag *bool) bool { return flag != nil && !*flag }
 
-func (l serverLimit) meters(now time.Time, id wire.Text, allowed *bool) []usage.Meter {
-	meters := pairMeters(now, l.Primary, l.Secondary, l.RateLimitReachedType == "rate_limit_reached" || allowed != nil && !*allowed)
+func (l endpointLimit) refused() bool { return l.RateLimit.Reached || isFalse(l.RateLimit.Allowed) }
+
+func (l serverLimit) meters(now time.Time, id wire.Text, refused bool) []usage.Meter {
+	meters := pairMeters(now, l.Primary, l.Secondary, refused || l.RateLimitReachedType == "rate_limit_reached")
 	if id = cmp.Or(l.LimitID, id); id != sharedLimit {
 		return forModels(cmp.Or(l.LimitName, id), meters)
 	}
 	return meters
 }
 
-// pairMeters returns a limit's two windows. Where the vendor says that the limit is reached, the
-// fuller one is spent, whatever its rounded percentage.
-func pairMeters(now time.Time, primary, secondary limitWindow, reached bool) []usage.Meter {
+// pairMeters returns a limit's two windows. Where the vendor refuses calls, the fuller one is spent,
+// whatever its percentage.
+func pairMeters(now time.Time, primary, secondary limitWindow, refused bool) []usage.Meter {
 	meters := []usage.Meter{primary.meter(now), secondary.meter(now)}
 	fuller := &meters[0]
-	if meters[1].Used.Value > fuller.Used.Value {
+	if !fuller.Used.Known || meters[1].Used.Value > fuller.Used.Value {
 		fuller = &meters[1]
 	}
-	const nearlyFull = 0.95 // Below it, what was reached is a workspace's own limit.
-	if reached && nearlyFull <= fuller.Used.Value && fuller.Used.Value < 1 {
+	if refused && fuller.Used.Known && fuller.Used.Value < 1 {
 		fuller.Used = usage.Full()
 	}
 	return meters

@@ -72,7 +72,7 @@ func classify(e *dialect.Error) quota.Fault {
 	fault := e.Classify(
 		dialect.Rule{Class: quota.QuotaExhausted, Codes: "quota_exhausted", Says: []string{"quota reached", "exhausted your"}, Under: []int{429}},
 		dialect.Rule{Class: quota.Overloaded, Codes: "model_capacity_exhausted unavailable"},
-		dialect.Rule{Class: quota.Auth, Codes: "api_key_invalid", Says: []string{"api key expired"}},
+		dialect.Rule{Class: quota.Auth, Codes: "api_key_invalid", Says: []string{"api key expired"}, Under: []int{400}},
 		dialect.Rule{Class: quota.ModelGone, Says: []string{"is not found for api version"}},
 		dialect.Rule{
 			Class: quota.RateLimited, Codes: "rate_limit_exceeded",

@@ -2,6 +2,9 @@ package openai
 
 import (
 	_ "embed"
+	"net/http"
+	"strings"
+	"time"
 
 	"github.com/route/route/internal/adapter"
 	"github.com/route/route/providers/internal/dialect"
@@ -30,10 +33,11 @@ func Vendor() adapter.Vendor {
 // codexKey returns the API key that the Codex CLI is logged in with.
 func codexKey(getenv func(string) string) (adapter.Credential, bool) {
 	var file struct {
-		Key adapter.Secret `json:"OPENAI_API_KEY"`
+		Key      adapter.Secret `json:"OPENAI_API_KEY"`
+		AuthMode string         `json:"auth_mode"`
 	}
 	login.Read(login.Folder(getenv, "CODEX_HOME", ".codex"), "auth.json", &file)
-	return adapter.Credential{Secret: file.Key, Source: "Codex's API key"}, file.Key != ""
+	return adapter.Credential{Secret: file.Key, Source: "Codex's API key"}, file.Key != "" && !strings.HasPrefix(file.AuthMode, "chatgpt")
 }
 
 // classify reads the code, since every billing error is a 429 of the type insufficient_quota. A
@@ -49,8 +53,12 @@ func classify(e *dialect.Error) quota.Fault {
 		dialect.Rule{Class: quota.RateLimited, Codes: "slow_down"},
 	)
 	if fault.Class == quota.RateLimited {
-		name := func(unit, field string) string { return "x-ratelimit-" + field + "-" + unit }
-		fault.Until = e.First(fault.Until, usage.FullUntil(usage.PerMinute(e.Header, e.At, name, "requests", "tokens")))
+		fault.Until = e.First(fault.Until, usage.FullUntil(minuteWindows(e.Header, e.At)))
 	}
 	return fault
+}
+
+func minuteWindows(header http.Header, now time.Time) []quota.Window {
+	name := func(unit, field string) string { return "x-ratelimit-" + field + "-" + unit }
+	return usage.PerMinute(header, now, name, "requests", "tokens")
 }

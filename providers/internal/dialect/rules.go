@@ -47,7 +47,8 @@ type Rule struct {
 	Codes string
 	// Says are fragments of the message, for replies with no code of the vendor's. See [Error.Says].
 	Says []string
-	// Under limits Says to replies with one of these statuses, or with none. Nil sets no limit.
+	// Under limits Says to replies with one of these statuses, or with none. Nil allows any status,
+	// but a refused request, which is often quoted back, then never stops a pool.
 	Under []int
 	// OneModel is set when the fault stops only the model that was asked.
 	OneModel bool
@@ -78,11 +79,19 @@ func (e *Error) byCode(rules []Rule) *Rule {
 
 func (e *Error) byWording(rules []Rule) *Rule {
 	for i, rule := range rules {
-		if (rule.Under == nil || e.Status == 0 || slices.Contains(rule.Under, e.Status)) && e.Says(rule.Says...) {
+		if rule.readsUnder(e.Status) && e.Says(rule.Says...) {
 			return &rules[i]
 		}
 	}
 	return nil
+}
+
+func (r Rule) readsUnder(status int) bool {
+	if r.Under != nil {
+		return status == 0 || slices.Contains(r.Under, status)
+	}
+	refused := status == http.StatusBadRequest || status == http.StatusUnprocessableEntity
+	return !refused || r.Class == quota.BadRequest || r.Class == quota.ModelGone
 }
 
 // byStatus is the last resort. It is also all that is needed for most statuses.

@@ -116,7 +116,12 @@ func (p Endpoint) ask(ctx context.Context, address string, credential adapter.Cr
 		}
 	}
 	response, err := httpx.Do(request, maxBody)
-	if err != nil {
+	switch _, endless := errors.AsType[*http.MaxBytesError](err); {
+	case endless:
+		return Reply{}, fmt.Errorf("the usage reply of %s is over %d MiB", request.URL.Host, maxBody>>20)
+	case errors.Is(err, context.DeadlineExceeded):
+		return Reply{}, fmt.Errorf("%s did not give usage in time: %w", request.URL.Host, context.DeadlineExceeded)
+	case err != nil:
 		return Reply{}, fmt.Errorf("ask %s for usage: %w", request.URL.Host, withoutURL(err))
 	}
 	body := string(response.Body)

@@ -41,7 +41,7 @@ func Classify(e *dialect.Error) quota.Fault {
 // upstream classifies an error that the model's own maker sent to the gateway. Its limit, balance
 // or key is the gateway's affair: to the user, one model is out of reach for a while.
 func upstream(e *dialect.Error) quota.Fault {
-	fault := e.Classify()
+	fault := e.Classify(dialect.Rule{Class: quota.RateLimited, Says: []string{"traffic is currently high"}})
 	fault.Scope, fault.Until = e.ModelScope(""), e.RetryAfter()
 	switch fault.Class {
 	case quota.QuotaExhausted:
