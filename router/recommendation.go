@@ -187,26 +187,17 @@ func (d *Decision) bareRow(c *candidate) Row {
 	p := &d.pools[c.pool]
 	row := Row{
 		ID: c.ID, Provider: p.Name, Pool: p.Name, Model: c.name, Family: c.Family, Lineages: append([]string{}, c.Lineages...),
-		Command: "route ask --model " + shellWord(c.ID), Variant: optional(c.variant), Confidence: quota.Unknown,
+		Command: "route ask --model " + human.ShellWord(c.ID), Variant: optional(c.variant), Confidence: quota.Unknown,
 		Reliability: Reliability{Factor: 1}, Paid: p.paid(c), Free: c.Free,
 	}
 	if command, runs := d.roster.setup.Agents[c.Provider]; runs {
 		row.Agent = new(c.Provider)
-		row.Command = strings.Replace(strings.Replace(command, "{id}", shellWord(c.ID), 1), "{name}", shellWord(c.name), 1)
+		row.Command = strings.Replace(strings.Replace(command, "{id}", human.ShellWord(c.ID), 1), "{name}", human.ShellWord(c.name), 1)
 	}
 	if g := p.tightest; g != nil {
 		row.Confidence, row.LimitingWindow, row.SparePct = g.Confidence, new(g.Name), new(tenths(100*max(g.Spare(), 0)/g.Calls))
 	}
 	return row
-}
-
-// shellWord quotes an id, which comes from a vendor's list, where a shell would make more of it.
-func shellWord(id string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@+"
-	if strings.Trim(id, plain) == "" {
-		return id
-	}
-	return "'" + strings.ReplaceAll(id, "'", `'\''`) + "'"
 }
 
 // unixAndWait gives an instant in Unix seconds, rounded up, and as text from now.

@@ -3,6 +3,7 @@ package router
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -102,9 +103,11 @@ func (b *Broker) Refresh(ctx context.Context, force bool) error {
 
 // Poll reads the pools that are due, or with force all that are ever polled. An account that
 // another process is reading is waited for, not read twice. A vendor's failure is no error: it
-// shows in that pool's [Quota].
-func (b *Broker) Poll(ctx context.Context, force bool) error {
-	accounts := b.accounts()
+// shows in that pool's [Quota]. Naming pools leaves the others alone.
+func (b *Broker) Poll(ctx context.Context, force bool, pools ...string) error {
+	accounts := slices.DeleteFunc(b.accounts(), func(account []*Pool) bool {
+		return len(pools) > 0 && !slices.ContainsFunc(account, func(p *Pool) bool { return slices.Contains(pools, p.Name) })
+	})
 	errs := make([]error, len(accounts))
 	var group sync.WaitGroup
 	for i, account := range accounts {

@@ -25,7 +25,7 @@ func (c *cli) root() *cobra.Command {
 	// workspace
 
 	addGroup(root, "Quota and models",
-		// broker
+		c.recommendCommand(), c.quotaCommand(), c.avoidCommand(), c.breakerCommand(), c.leaseCommand(),
 
 		c.familyCommand(),
 
@@ -41,7 +41,7 @@ func (c *cli) root() *cobra.Command {
 
 		// hosts
 
-		// server
+		c.serveCommand(), c.versionCommand(),
 	)
 
 	return root

@@ -1,4 +1,4 @@
-// Package human words lengths of time, and reads them as people type them.
+// Package human words times, counts and commands for people, and reads times as they type them.
 package human
 
 import (
@@ -70,4 +70,13 @@ func ParseSince(text string, now time.Time) (time.Time, error) {
 		return time.Time{}, fmt.Errorf(`%w, a date, or "all"`, err)
 	}
 	return now.Add(-span), nil
+}
+
+// ShellWord quotes text, such as an id from a vendor's list, where a shell would make more of it.
+func ShellWord(text string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@+"
+	if text != "" && strings.Trim(text, plain) == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -1,0 +1,80 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/route/route/internal/exit"
+	"github.com/route/route/quota"
+	"github.com/route/route/router"
+)
+
+// unknownWait is the Retry-After of a refusal whose end is not known.
+const unknownWait = time.Minute
+
+// A problem is an RFC 9457 problem document.
+type problem struct {
+	huma.ErrorModel
+	// RetryAt is the earliest time that a refused request could fit, where that is known.
+	RetryAt *time.Time `json:"retry_at,omitempty"`
+	headers http.Header
+}
+
+func newProblem(status int, detail string) *problem {
+	return &problem{ErrorModel: huma.ErrorModel{Type: "about:blank", Status: status, Title: http.StatusText(status), Detail: detail}}
+}
+
+// GetHeaders gives huma the headers that go with the problem.
+func (p *problem) GetHeaders() http.Header { return p.headers }
+
+func writeProblem(w http.ResponseWriter, p *problem) {
+	maps.Copy(w.Header(), p.headers)
+	w.Header().Set("Content-Type", "application/problem+json")
+	w.WriteHeader(p.Status)
+	_ = json.NewEncoder(w).Encode(p) // The client has gone if this fails.
+}
+
+// problemOf is the one place where an error becomes a status.
+func (s *Server) problemOf(err error) *problem {
+	if p, ok := errors.AsType[*problem](err); ok {
+		return p
+	}
+	if refusal, ok := errors.AsType[*router.Refusal](err); ok {
+		p := retryable(http.StatusTooManyRequests, err, unknownWait)
+		if !refusal.RetryAt.IsZero() {
+			p = retryable(http.StatusTooManyRequests, err, refusal.Wait)
+			p.RetryAt = &refusal.RetryAt
+		}
+		return p
+	}
+	switch {
+	case errors.Is(err, router.ErrNotFound):
+		return newProblem(http.StatusNotFound, err.Error())
+	case errors.Is(err, router.ErrLeaseConflict):
+		return newProblem(http.StatusConflict, err.Error())
+	case errors.Is(err, quota.ErrUnavailable), errors.Is(err, context.Canceled):
+		return retryable(http.StatusServiceUnavailable, err, 5*time.Second)
+	case exit.Of(err) == exit.Usage:
+		return newProblem(http.StatusBadRequest, err.Error())
+	case exit.Of(err) == exit.NoDelegate:
+		return retryable(http.StatusTooManyRequests, err, unknownWait)
+	case exit.Of(err) == exit.NeedsConsent:
+		return newProblem(http.StatusPaymentRequired, err.Error())
+	}
+	s.Log.Error("request failed", "error", err)
+	return newProblem(http.StatusInternalServerError, err.Error())
+}
+
+func retryable(status int, err error, wait time.Duration) *problem {
+	p := newProblem(status, err.Error())
+	seconds := max((wait+time.Second-1)/time.Second, 1)
+	p.headers = http.Header{"Retry-After": {strconv.FormatInt(int64(seconds), 10)}}
+	return p
+}

@@ -1,0 +1,163 @@
+// Package server is route's HTTP face. Its handlers only parse, call the broker and encode.
+package server
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/route/route/internal/setup"
+	"github.com/route/route/router"
+)
+
+const (
+	// firstLoadWait is how long after the start a lease waits for the first lists and readings.
+	firstLoadWait = 5 * time.Second
+	// shutdownGrace is how long requests under way may take once the server is told to stop.
+	shutdownGrace = 5 * time.Second
+)
+
+// Options configure a [Server].
+type Options struct {
+	App    *setup.App
+	Access Access
+	Log    *slog.Logger
+}
+
+// A Server answers route's HTTP API.
+type Server struct {
+	Options
+	broker *router.Broker
+	mux    *http.ServeMux
+	api    huma.API
+	// loaded is closed once every list and pool has been tried, or firstLoadWait has passed.
+	loaded chan struct{}
+	// closing ends when the server is told to stop. Streams end with it.
+	closing  context.Context
+	close    context.CancelFunc
+	replies  replyCache
+	requests requestCounts
+}
+
+// New returns a server with all its routes. It does no I/O.
+func New(options Options) *Server {
+	s := &Server{Options: options, broker: options.App.Broker, mux: http.NewServeMux(), loaded: make(chan struct{})}
+	s.closing, s.close = context.WithCancel(context.Background())
+	s.api = humago.New(s.mux, apiConfig())
+	s.addHealth()
+	s.addRecommend()
+	s.addQuota()
+	s.addLeases()
+	s.addReport()
+	s.addMetrics()
+	s.addOpenAPI()
+	return s
+}
+
+// Serve answers on the listener, and polls in the background, until ctx ends. It then lets the
+// requests under way finish.
+func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer s.close()
+	background.Go(func() { s.watch(s.closing) })
+
+	server := &http.Server{
+		Handler: s, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	s.close()
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return server.Close()
+}
+
+// watch keeps the broker fresh. An error that repeats is logged once a minute.
+func (s *Server) watch(ctx context.Context) {
+	markLoaded := sync.OnceFunc(func() { close(s.loaded) })
+	defer markLoaded()
+	defer time.AfterFunc(firstLoadWait, markLoaded).Stop()
+	var first sync.WaitGroup
+	defer first.Wait()
+	first.Go(func() {
+		_ = s.broker.Refresh(ctx, false) // Watch meets and reports the same errors.
+		markLoaded()
+	})
+	var mu sync.Mutex
+	var logged time.Time
+	s.broker.Watch(ctx, func(err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if time.Since(logged) > time.Minute {
+			logged = time.Now()
+			s.Log.Error("refresh failed", "error", err)
+		}
+	})
+}
+
+// ServeHTTP guards, routes and counts one request.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	reply := &recorder{ResponseWriter: w}
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	if refusal := s.Access.check(r); refusal != nil {
+		writeProblem(reply, refusal)
+	} else {
+		// Every body is JSON, whatever curl calls it. The Origin check keeps browsers' forms out.
+		r.Header.Del("Content-Type")
+		s.route(reply, r)
+	}
+	s.requests.add(r.Pattern, reply.status)
+	if r.Method != http.MethodGet || reply.status >= http.StatusBadRequest {
+		s.Log.Debug("request", "method", r.Method, "path", r.URL.Path, "status", reply.status)
+	}
+}
+
+func (s *Server) route(w *recorder, r *http.Request) {
+	handler, pattern := s.mux.Handler(r)
+	if pattern != "" {
+		s.mux.ServeHTTP(w, r)
+		return
+	}
+	// The mux knows whether it is the path or the method, but would say so in plain text.
+	probe := &recorder{ResponseWriter: headersOnly{w.Header()}}
+	handler.ServeHTTP(probe, r)
+	writeProblem(w, newProblem(probe.status, "no such route: see /openapi.json"))
+}
+
+// A recorder notes a reply's status.
+type recorder struct {
+	http.ResponseWriter
+	status int
+}
+
+func (r *recorder) WriteHeader(status int) {
+	r.status = status
+	r.ResponseWriter.WriteHeader(status)
+}
+
+// Unwrap lets streams flush.
+func (r *recorder) Unwrap() http.ResponseWriter { return r.ResponseWriter }
+
+// headersOnly keeps a reply's headers and drops the rest.
+type headersOnly struct{ header http.Header }
+
+func (h headersOnly) Header() http.Header          { return h.header }
+func (headersOnly) WriteHeader(int)                {}
+func (headersOnly) Write(data []byte) (int, error) { return len(data), nil }

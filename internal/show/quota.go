@@ -1,0 +1,138 @@
+package show
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/route/route/internal/human"
+	"github.com/route/route/internal/term"
+	"github.com/route/route/quota"
+	"github.com/route/route/router"
+)
+
+const barWidth = 20
+
+// Quota prints a bar for each window of each pool, then what needs a person's attention.
+func Quota(out term.Printer, pools []router.Quota) {
+	if len(pools) == 0 {
+		return
+	}
+	rows := []term.Row{term.Header("POOL", "STATUS", "WINDOW", "USED", "", "RESETS", "CALLS LEFT", "READ")}
+	for _, q := range pools {
+		first := len(rows)
+		for _, w := range q.Windows {
+			rows = append(rows, term.Row{"", "", w.Name, bar(w.UsedPct), fmt.Sprintf("%3.0f%%", w.UsedPct), resets(w), callsLeft(w), ""})
+		}
+		if q.RemainingUSD != nil {
+			rows = append(rows, term.Row{"", "", "balance", fmt.Sprintf("$%.2f left", *q.RemainingUSD), "", "", "", ""})
+		}
+		if q.BudgetUSD > 0 {
+			rows = append(rows, term.Row{"", "", "budget", fmt.Sprintf("$%.2f of $%.2f", q.SpentUSD, q.BudgetUSD), "", "", "", ""})
+		}
+		if len(rows) == first {
+			rows = append(rows, term.Row{"", "", "", term.Dim.Of("unknown"), "", "", "", ""})
+		}
+		rows[first][0], rows[first][1], rows[first][7] = q.Pool, status(q.Status), age(q)
+	}
+	out.Table(rows)
+	remarks(out, pools)
+}
+
+func remarks(out term.Printer, pools []router.Quota) {
+	var lines []string
+	for _, q := range pools {
+		if q.Why != "" {
+			lines = append(lines, q.Why)
+		}
+		for _, b := range q.Breakers {
+			if line := q.Pool + ": " + b.Why; line != q.Why {
+				lines = append(lines, line)
+			}
+		}
+		if q.Error != "" {
+			lines = append(lines, q.Pool+": the last poll failed: "+q.Error)
+		}
+		if q.Leases > 0 {
+			lines = append(lines, fmt.Sprintf("%s: %.0f calls are held by %s", q.Pool, q.HeldCalls, human.Count(q.Leases, "lease")))
+		}
+	}
+	if pools[0].Stale {
+		lines = append(lines, "stale: the store is down, and this is the last state seen")
+	}
+	if len(lines) > 0 {
+		out.Printf("\n%s\n", strings.Join(lines, "\n"))
+	}
+}
+
+func status(s router.QuotaStatus) term.Styled {
+	colours := map[router.QuotaStatus]term.Colour{router.StatusOK: term.Green, router.StatusExhausted: term.Red}
+	if colour, found := colours[s]; found {
+		return colour.Of(string(s))
+	}
+	return term.Yellow.Of(string(s))
+}
+
+func bar(usedPct float64) term.Styled {
+	filled := int(math.Round(min(usedPct, 100) / 100 * barWidth))
+	colour := term.Green
+	if usedPct >= 95 {
+		colour = term.Red
+	} else if usedPct >= 80 {
+		colour = term.Yellow
+	}
+	return colour.Of(strings.Repeat("█", filled) + strings.Repeat("░", barWidth-filled))
+}
+
+// resets spaces a wait's two units apart: "2h08m" becomes "in 2h 08m".
+func resets(w router.Window) string {
+	if w.ResetsIn == nil {
+		return ""
+	}
+	return "in " + strings.TrimSpace(strings.NewReplacer("d", "d ", "h", "h ").Replace(*w.ResetsIn))
+}
+
+func callsLeft(w router.Window) string {
+	switch w.Confidence {
+	case quota.Unknown:
+		return ""
+	case quota.Exact:
+		return fmt.Sprintf("%.0f", math.Floor(*w.SpareCalls))
+	default:
+		return fmt.Sprintf("%.0f (%s)", *w.SpareCalls, w.Confidence)
+	}
+}
+
+func age(q router.Quota) term.Styled {
+	switch {
+	case q.AgeS != nil:
+		return term.Dim.Of(human.Span(time.Duration(*q.AgeS)*time.Second) + " ago")
+	case len(q.Windows) > 0:
+		return term.Dim.Of("counted here")
+	default:
+		return term.Dim.Of("")
+	}
+}
+
+// Usage prints the history's sums by pool and model.
+func Usage(out term.Printer, usage router.Usage) {
+	if len(usage.Pools) == 0 {
+		out.Printf("Nothing was used in that time.\n")
+		return
+	}
+	row := func(name any, u quota.Usage) term.Row {
+		return term.Row{name, u.Calls, u.InputTokens, u.OutputTokens, fmt.Sprintf("$%.2f", u.CostUSD)}
+	}
+	rows := []term.Row{term.Header("POOL AND MODEL", "CALLS", "TOKENS IN", "TOKENS OUT", "COST")}
+	for _, pool := range usage.Pools {
+		rows = append(rows, row(term.Bold.Of(pool.Pool), pool.Usage))
+		for _, model := range pool.Models {
+			rows = append(rows, row("  "+model.Model, model.Usage))
+		}
+		if pool.OwnerCalls > 0 {
+			rows = append(rows, term.Row{term.Dim.Of("  your own use, outside route"), term.Dim.Of(fmt.Sprint(pool.OwnerCalls)), "", "", ""})
+		}
+	}
+	out.Table(append(rows, row(term.Bold.Of("total"), usage.Total)))
+}
