@@ -191,10 +191,24 @@ func (m *Machine) addDefaultRules(rules []config.Model, successor map[string]*po
 			if payer := payers[providerOf(rule.Match)]; len(p.logins) > 0 && (payer == nil || !payer.sharesLogin(p)) {
 				continue
 			}
-			rule.Pool = p.name
+			rule.Pool, rule.Match = p.name, m.inOwnRegion(p, rule.Match)
 		}
 		m.rules = append(m.rules, rule)
 	}
+}
+
+// inOwnRegion narrows a pattern over a vendor's regions to the one that the pool's key belongs to.
+// Given a key in a variable, opencode lists them all.
+func (m *Machine) inOwnRegion(p *pool, pattern string) string {
+	regions, models, _ := strings.Cut(pattern, "/")
+	if !strings.Contains(regions, "*") {
+		return pattern
+	}
+	credential, found := m.credential(p)
+	if !found || credential.Opencode == "" {
+		return pattern
+	}
+	return credential.Opencode + "/" + models
 }
 
 // inherit completes a rule that names no pool from the later one that it would hide, so that
