@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -49,13 +50,16 @@ func (c *cli) childEnv(cfg *config.Config) []string {
 	return env
 }
 
-func (c *cli) startRefresher(cfg *config.Config) error {
+func (c *cli) startRefresher(cfg *config.Config) error { return c.startApart(cfg, nil, "refresh") }
+
+// startApart starts a route command that outlives this one. Its stdin is a file or nil.
+func (c *cli) startApart(cfg *config.Config, stdin io.Reader, args ...string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	refresher := exec.Command(self, "refresh") //nolint:noctx // It outlives this command.
-	refresher.Dir, refresher.Env = cfg.Project, c.childEnv(cfg)
-	_, err = proc.Detach(refresher)
+	cmd := exec.Command(self, args...)
+	cmd.Dir, cmd.Env, cmd.Stdin = cfg.Project, c.childEnv(cfg), stdin
+	_, err = proc.Detach(cmd)
 	return err
 }

@@ -39,7 +39,7 @@ func (c *cli) root() *cobra.Command {
 	addGroup(root, "Set up and serve",
 		c.initCommand(),
 
-		// hosts
+		c.installCommand(), c.statuslineCommand(), // hosts
 
 		c.serveCommand(), c.versionCommand(),
 	)

@@ -1,6 +1,8 @@
 package agentcli
 
 import (
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -42,4 +44,14 @@ func (e Env) WithoutSecrets() Env {
 		last := name[strings.LastIndex(name, "_")+1:]
 		return slices.Contains([]string{"KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD"}, strings.ToUpper(last))
 	})
+}
+
+// LookPath searches this environment's PATH, where [exec.LookPath] would search our own.
+func (e Env) LookPath(name string) string {
+	for _, dir := range filepath.SplitList(e.Get("PATH")) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(path) {
+			return path
+		}
+	}
+	return ""
 }

@@ -4,9 +4,7 @@ import (
 	_ "embed"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 )
 
 //go:embed git.sh
@@ -16,7 +14,7 @@ var gitScript string
 // or stash in the repository around project. It is a rule, not a sandbox: the real git can still be
 // called by its path. The guard is kept in stateDir until remove is called.
 func GuardGit(env Env, stateDir, project string) (guarded Env, remove func(), err error) {
-	git := lookPath(env, "git")
+	git := env.LookPath("git")
 	if git == "" {
 		return env, func() {}, nil
 	}
@@ -28,23 +26,10 @@ func GuardGit(env Env, stateDir, project string) (guarded Env, remove func(), er
 		return nil, nil, err
 	}
 	remove = func() { _ = os.RemoveAll(dir) } // One that stays does no harm.
-	script := fmt.Sprintf("#!/bin/sh\ngit=%s\nproject=%s\n%s", quote(git), quote(project), gitScript)
+	script := fmt.Sprintf("#!/bin/sh\ngit=%s\nproject=%s\n%s", Quote(git), Quote(project), gitScript)
 	if err := os.WriteFile(filepath.Join(dir, "git"), []byte(script), 0o700); err != nil {
 		remove()
 		return nil, nil, err
 	}
 	return env.With("PATH", dir+string(os.PathListSeparator)+env.Get("PATH")), remove, nil
 }
-
-// lookPath searches env's PATH, where [exec.LookPath] would search our own.
-func lookPath(env Env, name string) string {
-	for _, dir := range filepath.SplitList(env.Get("PATH")) {
-		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(path) {
-			return path
-		}
-	}
-	return ""
-}
-
-// quote makes text one word of a shell command.
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

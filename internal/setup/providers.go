@@ -124,7 +124,7 @@ func (m *Machine) sources() []registry.Source {
 		}
 		if p.isAgent() {
 			// An agent lists what it has a key for, so shells with different keys keep different lists.
-			source.Identity += strings.Join(slices.DeleteFunc(m.keyVariables(), func(name string) bool { return m.key(name) == "" }), " ")
+			source.Identity += strings.Join(slices.DeleteFunc(m.KeyVariables(), func(name string) bool { return m.key(name) == "" }), " ")
 			source.Stamp, source.Timeout = m.loginStamp, agentListLimit
 		}
 		sources = append(sources, source)

@@ -27,3 +27,9 @@ func OpenStore(ctx context.Context, cfg *config.Config, location string, now fun
 	}
 	return nil, cfg.Fault("store", "unknown scheme "+scheme+": give a redis:// or rediss:// URL, or the path of a SQLite file")
 }
+
+// IsLocalStore reports whether the store at a location is a file, which opens without the network.
+func IsLocalStore(location string) bool {
+	scheme, _, isURL := strings.Cut(location, "://")
+	return !isURL || scheme == "sqlite" || scheme == "file"
+}

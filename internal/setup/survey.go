@@ -133,7 +133,7 @@ func (m *Machine) checkLogins() []Check {
 
 func (m *Machine) checkKeys() []Check {
 	checks := []Check{}
-	for _, name := range m.keyVariables() {
+	for _, name := range m.KeyVariables() {
 		named := slices.ContainsFunc(m.pools, func(p *pool) bool { return p.KeyEnv == name }) ||
 			slices.ContainsFunc(m.providers, func(p provider) bool { return p.KeyEnv == name })
 		if m.key(name) != "" {

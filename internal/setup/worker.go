@@ -16,8 +16,8 @@ const ownSecrets = "ROUTE_TOKEN ROUTE_STORE"
 // strayKeys pay for no pool, but an agent would spend them or a vendor honour them.
 const strayKeys = "OPENAI_ADMIN_KEY CODEX_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_ADMIN_KEY OPENROUTER_MANAGEMENT_KEY"
 
-// keyVariables returns, sorted, every variable that is known or configured to hold a vendor's key.
-func (m *Machine) keyVariables() []string {
+// KeyVariables returns, sorted, every variable that is known or configured to hold a vendor's key.
+func (m *Machine) KeyVariables() []string {
 	names := strings.Fields(strayKeys)
 	for _, vendor := range m.vendors {
 		for _, login := range vendor.Logins {
@@ -54,7 +54,7 @@ func (m *Machine) Worker(_ context.Context, pools ...string) (env []string, cred
 			credentials = append(credentials, credential)
 		}
 	}
-	keys := m.keyVariables()
+	keys := m.KeyVariables()
 	return slices.DeleteFunc(slices.Clone(m.Config.Env), func(pair string) bool {
 		name, value, _ := strings.Cut(pair, "=")
 		opensOurs := slices.Contains(strings.Fields(ownSecrets), name) || value == m.Config.Store && strings.Contains(value, "://")
@@ -97,7 +97,7 @@ func (m *Machine) variablesFor(p *pool) []string {
 func (m *Machine) Secrets() []string {
 	const shortest = 8
 	secrets := []string{m.Config.Getenv("ROUTE_TOKEN")}
-	for _, name := range m.keyVariables() {
+	for _, name := range m.KeyVariables() {
 		secrets = append(secrets, string(m.key(name)))
 	}
 	for _, credential := range m.storedLogins() {

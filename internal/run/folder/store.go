@@ -117,6 +117,20 @@ func (s Store) List(project string) ([]*Run, error) {
 	return runs, problems
 }
 
+// Live returns the runs that are under way, newest first. It reads no run that has a result.
+func (s Store) Live() (runs []*Run) {
+	ids, _ := s.IDs()
+	for _, id := range ids {
+		if _, err := os.Lstat(filepath.Join(s.root(), id, ResultFile)); err == nil {
+			continue
+		}
+		if run, err := s.Open(id); err == nil && run.Live() {
+			runs = append(runs, run)
+		}
+	}
+	return runs
+}
+
 // Find returns the run that a person means: by its id, the id's last four characters, its folder,
 // or the id of one of its sessions.
 func (s Store) Find(ref string) (*Run, error) {
