@@ -76,6 +76,8 @@ type Rule struct {
 	Variant string
 	// Newest ranks only the newest of the models that the rule matches.
 	Newest bool
+	// Default marks a rule that the user did not write. Its models also serve a tier that their pool lacks.
+	Default bool
 }
 
 // A Policy is the user's standing orders.

@@ -75,6 +75,7 @@ func NewRoster(setup *Setup, catalog *registry.Catalog, now time.Time) *Roster {
 		return newerFirst(x, y)
 	})
 	r.keepNewest(now)
+	r.fillEmptyTiers(now)
 	return r
 }
 
@@ -107,6 +108,22 @@ func (r *Roster) keepNewest(now time.Time) {
 			c.heavy, c.light = false, false
 		} else if r.setup.Rules[c.rule].Newest && !c.Gone(now) {
 			kept = c.rule
+		}
+	}
+}
+
+// fillEmptyTiers lets a default pool that lists models of only one tier offer them in both, as its
+// quota would otherwise expire unused. The user's own rules are taken as written.
+func (r *Roster) fillEmptyTiers(now time.Time) {
+	hasHeavy, hasLight := make([]bool, len(r.setup.Pools)), make([]bool, len(r.setup.Pools))
+	for _, c := range r.candidates {
+		if !c.Gone(now) {
+			hasHeavy[c.pool], hasLight[c.pool] = hasHeavy[c.pool] || c.heavy, hasLight[c.pool] || c.light
+		}
+	}
+	for _, c := range r.candidates {
+		if r.setup.Rules[c.rule].Default && (c.heavy || c.light) {
+			c.heavy, c.light = c.heavy || !hasHeavy[c.pool], c.light || !hasLight[c.pool]
 		}
 	}
 }
