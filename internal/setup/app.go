@@ -89,7 +89,7 @@ func (m *Machine) routing() router.Setup {
 	for i, rule := range m.rules {
 		setup.Rules[i] = router.Rule{
 			Match: rule.Match, Pool: rule.Pool, Family: rule.Family, Free: rule.Free, Trains: rule.Trains,
-			Weight: rule.Weight, Variant: rule.Variant, Newest: rule.Newest,
+			Weight: rule.Weight, Variant: rule.Variant, Newest: rule.Newest, Default: i >= len(m.Config.Models),
 		}
 		for _, tier := range rule.Tiers {
 			setup.Rules[i].Tiers = append(setup.Rules[i].Tiers, router.Tier(tier))
