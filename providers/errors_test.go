@@ -131,6 +131,8 @@ func TestEveryDialectKnowsTheCommonCases(t *testing.T) {
 		{400, "", `{"error":{"message":"unknown field near 'usage limit 429, rate limit, overloaded'"}}`, quota.BadRequest, 0},
 		{413, "", "", quota.BadRequest, 0},
 		{0, "", "dial tcp 127.0.0.1:9: connect: connection refused", quota.Transport, 0},
+		{0, "", `{"type":"error","error":{"name":"APIError","data":{"message":"No","statusCode":402}}}`, quota.NoCredit, 0},
+		{0, "", `{"type":"error","error":{"type":"provider.quota","message":"No","status":402}}`, quota.NoCredit, 0},
 		{0, "", "the tests printed 429 lines", quota.Unrecognized, 0},
 		{200, "", `{"choices":[{"message":{"content":"{\"error\":\"usage limit reached\"}"}}],"error":null}`, quota.Unrecognized, 0},
 		{200, "", "data: {\"choices\":[{\"delta\":{\"content\":\"rate limit\"}}]}\n\ndata: [DONE]\n\n", quota.Unrecognized, 0},

@@ -170,13 +170,13 @@ func intercept(t testing.TB, answer roundTripper) {
 func TestACredentialGoesToItsOwnHostOnly(t *testing.T) {
 	var requests []string
 	intercept(t, func(r *http.Request) string {
-		request := r.URL.String()
+		request := []string{r.URL.String()}
 		for _, name := range []string{"Authorization", "Xi-Api-Key", "Chatgpt-Account-Id", "X-Opencode-Org-Id"} {
 			if value := r.Header.Get(name); value != "" {
-				request += " " + name + "=" + value
+				request = append(request, name+"="+value)
 			}
 		}
-		requests = append(requests, request)
+		requests = append(requests, strings.Join(request, " "))
 		return `{"data":{"usage":0}}`
 	})
 	const bearer = " Authorization=Bearer KEY"

@@ -90,6 +90,8 @@ type fields struct {
 		LimitSource wire.Text `json:"limit_source"`
 		ErrorType   wire.Text `json:"error_type"`
 	} `json:"metadata"`
+	// Data is where opencode 1 puts the error that it passes on.
+	Data struct{ Message, StatusCode wire.Text } `json:"data"`
 }
 
 // read takes the error from one JSON document, and reports whether it held one.
@@ -113,8 +115,8 @@ func (e *Error) read(document string) bool {
 		_ = wire.Decode(object, &f)
 	}
 	e.document, e.object = document, object
-	e.Message = string(cmp.Or(f.Message, f.Msg, f.StatusMsg))
-	for _, code := range []wire.Text{f.Details.ErrorCode, f.Metadata.LimitSource, f.Metadata.ErrorType, f.Code, f.StatusCode, f.Status, f.Type} {
+	e.Message = string(cmp.Or(f.Message, f.Msg, f.StatusMsg, f.Data.Message))
+	for _, code := range []wire.Text{f.Details.ErrorCode, f.Metadata.LimitSource, f.Metadata.ErrorType, f.Code, f.StatusCode, f.Status, f.Type, f.Data.StatusCode} {
 		if code != "" {
 			e.Codes = append(e.Codes, strings.ToLower(string(code)))
 		}
