@@ -111,7 +111,7 @@ func (r *role) considers(c *candidate) bool {
 	switch {
 	case r.pin != nil:
 		return c == r.pin
-	case r.link(c) >= 0:
+	case r.link(c) >= 0 && r.link(c) != anyInTier:
 		return true
 	case r.tier == Heavy:
 		return c.heavy

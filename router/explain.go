@@ -128,6 +128,8 @@ func (d *Decision) reasons(c *choice, r *role) []string {
 	switch {
 	case r.pin != nil:
 		reasons = append(reasons, "asked for by name")
+	case r.chained && c.link == anyInTier:
+		reasons = append(reasons, "after the models that the "+r.name+" chain names")
 	case r.chained:
 		reasons = append(reasons, fmt.Sprintf("place %d in the %s chain", c.link+1, r.name))
 	case p.Orchestrator:

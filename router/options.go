@@ -80,6 +80,9 @@ type Rule struct {
 	Default bool
 }
 
+// AnyInTier ends a chain with every other model of the tier that is asked for, ranked by quota.
+const AnyInTier = "*"
+
 // A Policy is the user's standing orders.
 type Policy struct {
 	// ImplementChain and ReviewChain are patterns of model ids. A chain fixes the order of its role.

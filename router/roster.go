@@ -45,6 +45,9 @@ type candidate struct {
 
 const noPool = -1
 
+// anyInTier is the place in a chain of the models that only [AnyInTier] takes in: after all others.
+const anyInTier = 1 << 30
+
 // NewRoster applies a setup to a catalog. now decides which models count as retired when the newest
 // of a rule is picked. Neither setup nor catalog may change afterwards.
 func NewRoster(setup *Setup, catalog *registry.Catalog, now time.Time) *Roster {
@@ -157,7 +160,11 @@ func version(name string) []int {
 }
 
 func link(chain []string, id string) int {
-	return slices.IndexFunc(chain, func(pattern string) bool { return quota.Match(pattern, id) })
+	place := slices.IndexFunc(chain, func(pattern string) bool { return quota.Match(pattern, id) })
+	if place >= 0 && chain[place] == AnyInTier {
+		return anyInTier
+	}
+	return place
 }
 
 // A matcher finds the first rule for an id. Most rules fail on their fixed start, which is cheap to try.

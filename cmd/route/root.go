@@ -30,6 +30,7 @@ func (c *cli) root() *cobra.Command {
 		c.familyCommand(),
 
 		c.modelsCommand(),
+		c.useCommand(),
 
 		// planner
 	)
@@ -37,6 +38,7 @@ func (c *cli) root() *cobra.Command {
 	addGroup(root, "Media and direct calls") // media
 
 	addGroup(root, "Set up and serve",
+		c.doctorCommand(),
 		c.initCommand(),
 
 		c.installCommand(), c.statuslineCommand(), // hosts

@@ -102,6 +102,21 @@ func (d *document) add(lines ...string) {
 	d.text += strings.Join(lines, "\n") + "\n"
 }
 
+// addRule adds a paragraph above the first [[models]] table and its comments, as the first match wins.
+func (d *document) addRule(lines ...string) {
+	at := locate(d.text, "models.match").afterHeader
+	if at == 0 {
+		d.add(lines...)
+		return
+	}
+	above := strings.SplitAfter(d.text[:at], "\n")
+	for above = above[:len(above)-1]; len(above) > 0 && strings.HasPrefix(above[len(above)-1], "#"); {
+		above = above[:len(above)-1]
+	}
+	at = len(strings.Join(above, ""))
+	d.replace(at, at, strings.Join(lines, "\n")+"\n\n")
+}
+
 func (d *document) replace(from, to int, text string) { d.text = d.text[:from] + text + d.text[to:] }
 
 // putFirst makes list[0] the first item of the list at key, and writes note above it. A list that

@@ -162,7 +162,7 @@ func (w *initializer) importHarness() error {
 		model := h.Models[alias]
 		has := slices.Contains(done, model.ID) || slices.ContainsFunc(cfg.Models, func(rule config.Model) bool { return rule.Match == model.ID })
 		if lines := model.rule(); len(lines) > 0 && !has && strings.Contains(model.ID, "/") && !strings.Contains(model.ID, "*") {
-			w.user.add(append([]string{comment(alias + ", from " + path), "[[models]]", "match = " + quote(model.ID)}, lines...)...)
+			w.user.addRule(append([]string{comment(alias + ", from " + path), "[[models]]", "match = " + quote(model.ID)}, lines...)...)
 			done = append(done, model.ID)
 		}
 	}

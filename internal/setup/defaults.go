@@ -5,6 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
 
 	"github.com/route/route/config"
 	"github.com/route/route/internal/adapter"
@@ -29,15 +33,77 @@ func (m *Machine) readDefaults() (defaults vendorDefaults, err error) {
 		if vendor.Defaults == "" || !m.Config.Discover && !named[vendor.Name] {
 			continue
 		}
-		parsed, err := config.Parse(vendor.Name, vendor.Defaults)
+		parsed, err := parseDefaults(vendor.Defaults)
 		if err != nil {
-			return defaults, fmt.Errorf("built-in defaults of %w", err)
+			return defaults, fmt.Errorf("the built-in defaults of %s: %w", vendor.Name, err)
 		}
 		for _, name := range slices.Sorted(maps.Keys(parsed.Pools)) {
 			logins := slices.DeleteFunc(slices.Clone(vendor.Logins), func(login adapter.Login) bool { return !slices.Contains(login.Pools, name) })
-			defaults.pools = append(defaults.pools, &pool{Pool: parsed.Pools[name], name: name, vendor: vendor, logins: logins})
+			defaults.pools = append(defaults.pools, &pool{Pool: parsed.Pools[name].settings(), name: name, vendor: vendor, logins: logins})
 		}
 		defaults.rules = append(defaults.rules, parsed.Models...)
 	}
 	return defaults, nil
+}
+
+// A defaultsFile is the part of the config's format that vendors use, in its plainest spelling.
+// Every command reads them all, and [config.Parse], which forgives much, takes ten times as long.
+type defaultsFile struct {
+	Pools  map[string]poolDefaults
+	Models []config.Model
+}
+
+type poolDefaults struct {
+	Vendor, Scope string
+	Poll          *span
+	Prepaid       *bool
+	ReservePct    *float64 `toml:"reserve_pct"`
+	FullPct       *float64 `toml:"full_pct"`
+	MaxConcurrent int      `toml:"max_concurrent"`
+	Windows       []struct {
+		Name   string
+		Length span
+		Limit  float64
+		Anchor time.Time
+	}
+	Rates []struct {
+		Days     []string
+		From, To span
+		Factor   float64
+	}
+}
+
+// A span is written "5m", or as a time of day, "06:00".
+type span struct{ time.Duration }
+
+func (s *span) UnmarshalText(text []byte) (err error) {
+	written := string(text)
+	if hours, minutes, isClock := strings.Cut(written, ":"); isClock {
+		written = hours + "h" + minutes + "m"
+	}
+	s.Duration, err = time.ParseDuration(written)
+	return err
+}
+
+func parseDefaults(text string) (file defaultsFile, err error) {
+	err = toml.Unmarshal([]byte(text), &file)
+	return file, err
+}
+
+func (d poolDefaults) settings() config.Pool {
+	p := config.Pool{Vendor: d.Vendor, Scope: d.Scope, Prepaid: d.Prepaid, ReservePct: d.ReservePct, FullPct: d.FullPct, MaxConcurrent: d.MaxConcurrent}
+	if d.Poll != nil {
+		p.Poll = &d.Poll.Duration
+	}
+	for _, w := range d.Windows {
+		p.Windows = append(p.Windows, config.Window{Name: w.Name, Length: w.Length.Duration, Limit: w.Limit, Anchor: w.Anchor})
+	}
+	for _, r := range d.Rates {
+		rate := config.Rate{From: r.From.Duration, To: r.To.Duration, Factor: r.Factor}
+		for _, day := range r.Days {
+			rate.Days = append(rate.Days, time.Weekday(slices.Index(strings.Fields("sun mon tue wed thu fri sat"), day)))
+		}
+		p.Rates = append(p.Rates, rate)
+	}
+	return p
 }

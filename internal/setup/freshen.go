@@ -25,7 +25,7 @@ const (
 // the answer itself says what is missing or old.
 func (a *App) Freshen(ctx context.Context) {
 	if a.freshness(ctx) == router.Loading {
-		a.fetch(ctx, questionWait)
+		a.fetch(ctx, questionWait, false)
 	}
 	a.refreshIfStale(ctx)
 }
@@ -36,7 +36,7 @@ func (a *App) FreshenForJob(ctx context.Context) {
 	case router.Fresh:
 		return
 	case router.Loading:
-		a.fetch(ctx, jobWait)
+		a.fetch(ctx, jobWait, false)
 	case router.Due:
 		polling, cancel := context.WithTimeout(ctx, jobWait)
 		_ = a.Broker.Poll(polling, false)
@@ -53,12 +53,12 @@ func (a *App) freshness(ctx context.Context) router.Freshness {
 
 // fetch waits for the lists, which have limits of their own. It waits for readings as long as
 // that, or for pollWait if that is longer.
-func (a *App) fetch(ctx context.Context, pollWait time.Duration) {
+func (a *App) fetch(ctx context.Context, pollWait time.Duration, allLists bool) {
 	polling, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var listing sync.WaitGroup
 	patience := time.After(pollWait)
-	listing.Go(func() { _ = a.Registry.Refresh(ctx, false) })
+	listing.Go(func() { _ = a.Registry.Refresh(ctx, allLists) })
 	go func() {
 		listing.Wait()
 		select {

@@ -76,6 +76,9 @@ func (m *Machine) findPools(defaults vendorDefaults) {
 		settings := m.Config.Pools[name]
 		base := m.baseOf(name, settings, defaults)
 		p := &pool{Pool: overlay(base.Pool, settings), name: name, vendor: base.vendor, logins: base.logins, named: true}
+		if !m.Config.Discover {
+			p.MaxConcurrent = settings.MaxConcurrent // A vendor's cap is advice, unlike its windows and rates.
+		}
 		m.pools = append(m.pools, p)
 		if base.name == name || successor[base.name] == nil && m.sameAccount(p, base) {
 			successor[base.name] = p

@@ -50,6 +50,8 @@ type PoolCheck struct {
 	Billing Billing `json:"billing"`
 	// Credential says where its key or login was found, and is empty if none was.
 	Credential string `json:"credential"`
+	// Models counts the listed models that draw on it, once the lists have been read.
+	Models int `json:"models"`
 	// Cleared is set if private work may go to it, and Clearable if the user's config can make it so.
 	Cleared   bool `json:"cleared"`
 	Clearable bool `json:"-"`
@@ -149,7 +151,7 @@ func (m *Machine) checkPool(p *pool) PoolCheck {
 	check := PoolCheck{Check: Check{Name: p.name, On: true, Detail: p.vendor.Name}, Billing: Plan, Credential: p.found.Source, Cleared: m.cleared(p)}
 	if p.prepaid() {
 		check.Billing = Prepaid
-	} else if p.perToken() {
+	} else if p.perToken() && p.vendor.Prepaid && (p.Scope != "" || len(p.logins) == 0) {
 		check.Billing = Free
 	}
 	narrowed := m.Config.Privacy.RepoCleared != nil && !slices.Contains(m.Config.Privacy.RepoCleared, p.name)
