@@ -72,7 +72,9 @@ func OfFree(id string) Result {
 // Canonical turns a family's name as a person types it, such as "Anthropic", "GPT" or "Z.AI", into
 // the name that [Of] uses. Any other name comes back in lower case, without surrounding space.
 func Canonical(name string) string {
-	name = strings.ToLower(strings.TrimSpace(name))
+	if name = strings.ToLower(strings.TrimSpace(name)); name == "" {
+		return "" // Most rules name no family, and loading the spellings would slow every command.
+	}
 	if family, ok := rules().spellings[squash(name)]; ok {
 		return family
 	}

@@ -30,6 +30,8 @@ type candidate struct {
 	registry.Model
 	// name is the id without its provider.
 	name string
+	// version is the numbers in its name, by which the models of one rule are ordered.
+	version []int
 	// pool is an index into the setup's pools, or noPool, and rule one into its rules.
 	pool, rule   int
 	heavy, light bool
@@ -64,6 +66,7 @@ func NewRoster(setup *Setup, catalog *registry.Catalog, now time.Time) *Roster {
 			continue
 		}
 		c.implementLink, c.reviewLink = link(setup.Policy.ImplementChain, c.ID), link(setup.Policy.ReviewChain, c.ID)
+		c.version = version(c.name)
 		lineages := strings.Join(c.Lineages, " ")
 		if c.kin = kins[lineages]; c.kin == 0 {
 			c.kin = len(kins) + 1
@@ -89,6 +92,7 @@ func (c *candidate) follow(rule *Rule, setup *Setup) {
 	if len(c.Variants) == 0 || slices.Contains(c.Variants, rule.Variant) {
 		c.variant = rule.Variant
 	}
+	listedFree := c.Free // The registry has then looked for its own family already.
 	if rule.Free != nil {
 		c.Free = *rule.Free
 	}
@@ -97,7 +101,7 @@ func (c *candidate) follow(rule *Rule, setup *Setup) {
 		c.Family, c.Lineages = named, []string{}
 	case named != "" && named != c.Family:
 		c.Family, c.Lineages = named, []string{named}
-	case c.Free && len(c.Lineages) == 0:
+	case c.Free && !listedFree && len(c.Lineages) == 0:
 		own := family.OfFree(c.ID)
 		c.Family, c.Lineages = own.Family, own.Lineages
 	}
@@ -133,7 +137,7 @@ func (r *Roster) fillEmptyTiers(now time.Time) {
 
 // newerFirst orders models by the numbers in their names, then by when they were listed.
 func newerFirst(x, y *candidate) int {
-	order := slices.Compare(version(y.name), version(x.name))
+	order := slices.Compare(y.version, x.version)
 	if order == 0 && x.Released != nil && y.Released != nil {
 		return y.Released.Compare(*x.Released)
 	}

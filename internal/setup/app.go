@@ -46,11 +46,15 @@ func Open(ctx context.Context, cfg *config.Config, options Options) (*App, error
 
 // Open opens the machine's store.
 func (m *Machine) Open(ctx context.Context) (*App, error) {
+	lists := registry.New(cmp.Or(m.Config.CacheDir, m.Config.StateDir), m.sources(), m.Now)
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	reading.Go(func() { lists.Catalog() }) // Nearly every command needs it, and the store takes as long to open.
 	store, err := OpenStore(ctx, m.Config, m.Config.Store, m.Now)
 	if err != nil {
 		return nil, err
 	}
-	a := &App{Machine: m, Ledger: quota.NewLedger(store), Registry: registry.New(cmp.Or(m.Config.CacheDir, m.Config.StateDir), m.sources(), m.Now)}
+	a := &App{Machine: m, Ledger: quota.NewLedger(store), Registry: lists}
 	a.closing, a.stop = context.WithCancel(context.WithoutCancel(ctx))
 	a.Broker = router.New(router.Options{Ledger: a.Ledger, Registry: a.Registry, Setup: m.routing(), Redact: m.Redact})
 	return a, nil

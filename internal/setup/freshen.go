@@ -24,8 +24,12 @@ const (
 // within limits. Stale data is left to answer with, and one refresher starts. It has no error, as
 // the answer itself says what is missing or old.
 func (a *App) Freshen(ctx context.Context) {
-	if a.freshness(ctx) == router.Loading {
+	switch a.freshness(ctx) {
+	case router.Fresh:
+		return
+	case router.Loading:
 		a.fetch(ctx, questionWait, false)
+	case router.Due:
 	}
 	a.refreshIfStale(ctx)
 }

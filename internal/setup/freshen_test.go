@@ -2,6 +2,7 @@ package setup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -112,4 +113,24 @@ func TestAJobPollsStalePoolsButDoesNotHang(t *testing.T) {
 	status, err := app.Broker.PoolQuota(t.Context(), "lab")
 	testenv.Must(t, err)
 	equal(t, "the last reading stands", status.Status == router.StatusOK && status.Error == "" && status.ReadAt != nil, true)
+}
+
+// BenchmarkWarmQuestion is all that `route recommend` does between its config and its output, with
+// the default rules and a cached list of 500 models.
+func BenchmarkWarmQuestion(b *testing.B) {
+	cfg := scene{config: "[providers.openrouter]\n[pools.openrouter]\npoll = '0s'"}.load(b)
+	var models []registry.Model
+	for i := range 500 {
+		id := fmt.Sprintf("openrouter/%s-%d.%d", []string{"z-ai/glm", "qwen/qwen", "openai/gpt", "deepseek/deepseek-v"}[i%4], i/40, i/4%10)
+		models = append(models, registry.Model{ID: id, Title: id, Input: []string{"text"}, Output: []string{"text"}, Price: &registry.Price{Input: 1}, Released: new(time.Now())})
+	}
+	lister := listerFunc(func(context.Context) ([]registry.Model, error) { return models, nil })
+	options := Options{Types: []adapter.ProviderType{{Name: "openrouter", Lister: func(adapter.Provider) registry.Lister { return lister }}}}
+	for b.Loop() {
+		app, err := Open(b.Context(), cfg, options)
+		testenv.Must(b, err)
+		app.Freshen(b.Context())
+		_, err = app.Broker.Recommend(b.Context(), router.Request{})
+		testenv.Must(b, errors.Join(err, app.Close()))
+	}
 }

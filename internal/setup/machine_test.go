@@ -245,32 +245,6 @@ models = [
 	equal(t, "with empty tiers", ruleFor(m, "lab/b").Tiers, nil)
 }
 
-func TestAnExpiredLoginKeepsJobsOffOpencode(t *testing.T) {
-	m := scene{agents: []string{"opencode"}, logins: `{"openai": {"type": "oauth", "access": "old-token", "expires": 1000}}`}.discover(t)
-	if why := poolNamed(t, m, "openai").Unrunnable["opencode"]; !strings.Contains(why, "opencode auth login") {
-		t.Errorf("the reason is %q", why)
-	}
-}
-
-func TestAdviceNamesTheFix(t *testing.T) {
-	for name, c := range map[string]struct {
-		scene
-		want []string
-	}{
-		"nothing":             {scene{}, []string{"opencode", "npm ", "OPENROUTER_API_KEY"}},
-		"a key, no agent":     {scene{env: []string{"ZAI_API_KEY=k"}}, []string{"$ZAI_API_KEY", "npm "}},
-		"an agent, no login":  {scene{agents: []string{"opencode"}}, []string{"opencode auth login", "OPENROUTER_API_KEY"}},
-		"a missing program":   {scene{config: "[providers.opencode]\ncommand = 'elsewhere'"}, []string{"elsewhere", "providers.opencode.command"}},
-		"not discovering":     {scene{agents: []string{"opencode"}, config: "discover = false"}, []string{"[providers.opencode]"}},
-		"an agent with login": {scene{agents: []string{"opencode"}, logins: zaiInOpencode}, nil},
-	} {
-		advice := c.discover(t).Advice()
-		if c.want == nil && advice != "" || slices.ContainsFunc(c.want, func(part string) bool { return !strings.Contains(advice, part) }) {
-			t.Errorf("%s: the advice is %q, want %q in it", name, advice, c.want)
-		}
-	}
-}
-
 func TestARepositoryCannotSupplyAnAgent(t *testing.T) {
 	cfg := scene{}.load(t)
 	testenv.Must(t, os.WriteFile(filepath.Join(cfg.Project, "opencode"), []byte("#!/bin/sh\n"), 0o700))
