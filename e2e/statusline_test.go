@@ -43,8 +43,10 @@ func TestStatusLineRecordsQuotaAndShowsLiveRuns(t *testing.T) {
 	statusLine(t, w, statusInput(42)).Want(0, "claude 58%")
 	w.Route("quota", "--json").Want(0, `"headroom_pct": 58`)
 	statusLine(t, w, statusInput(50)).Want(0, "claude 50%")
+	w.Route("quota", "--json").Want(0, `"headroom_pct": 50`)
 	// An idle session repeats its old figure.
-	statusLine(t, w, statusInput(42)).Want(0, "claude 50%")
+	statusLine(t, w, statusInput(42))
+	w.Route("quota", "--json").Want(0, `"headroom_pct": 50`)
 
 	record := folder.NewRecord(folder.KindImplement, time.Now())
 	record.State, record.Phase = folder.Running, folder.Working
@@ -66,7 +68,7 @@ func TestStatusLineKeepsThePreviousOneWhateverHappens(t *testing.T) {
 	statusLine(t, w, "{}", "--previous", previous).Want(0, "mine", "config.toml")
 }
 
-func TestStatusLineRecordsInRedisWithoutWaitingForIt(t *testing.T) {
+func TestStatusLineDoesNotWaitForASilentRedis(t *testing.T) {
 	silent, err := net.Listen("tcp", "127.0.0.1:0")
 	testenv.Must(t, err)
 	defer silent.Close()

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"github.com/route/route/config"
 	"github.com/route/route/internal/proc"
 	"github.com/route/route/internal/setup"
+	"github.com/route/route/internal/statusline"
 )
 
 // configOptions say where the settings for the working folder are.
@@ -34,7 +34,11 @@ func (c *cli) openIn(ctx context.Context, dir string) (*setup.App, error) {
 	if c.refreshApart {
 		parts.Refresher = func() error { return c.startRefresher(cfg) }
 	}
-	return setup.Open(ctx, cfg, parts)
+	app, err := setup.Open(ctx, cfg, parts)
+	if err == nil {
+		statusline.Collect(ctx, app)
+	}
+	return app, err
 }
 
 // childEnv is the environment in which another route process has this one's flags. They go in
@@ -50,16 +54,16 @@ func (c *cli) childEnv(cfg *config.Config) []string {
 	return env
 }
 
-func (c *cli) startRefresher(cfg *config.Config) error { return c.startApart(cfg, nil, "refresh") }
+func (c *cli) startRefresher(cfg *config.Config) error { return c.startApart(cfg, "refresh") }
 
-// startApart starts a route command that outlives this one. Its stdin is a file or nil.
-func (c *cli) startApart(cfg *config.Config, stdin io.Reader, args ...string) error {
+// startApart starts a route command that outlives this one.
+func (c *cli) startApart(cfg *config.Config, args ...string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	cmd := exec.Command(self, args...)
-	cmd.Dir, cmd.Env, cmd.Stdin = cfg.Project, c.childEnv(cfg), stdin
+	cmd.Dir, cmd.Env = cfg.Project, c.childEnv(cfg)
 	_, err = proc.Detach(cmd)
 	return err
 }

@@ -4,12 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/route/route/config"
 	"github.com/route/route/internal/statusline"
 	"github.com/route/route/internal/term"
 )
@@ -35,12 +33,12 @@ It never waits on the network. A fault is shown in the line, and the exit code s
 		Example: "  route statusline\n  route statusline --previous ~/.claude/statusline.sh",
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
+			if record {
+				return c.recordStatus(command.Context())
+			}
 			var input []byte
 			if !term.IsTerminal(c.stdin) {
 				input, _ = io.ReadAll(io.LimitReader(c.stdin, statusline.MaxInput)) // Without it there is still a line.
-			}
-			if record {
-				return c.recordStatus(command.Context(), string(input))
 			}
 			status := c.status(command.Context(), previous, string(input))
 			return c.print(status, func() {
@@ -56,7 +54,7 @@ It never waits on the network. A fault is shown in the line, and the exit code s
 		},
 	}
 	command.Flags().StringVar(&previous, "previous", "", "first show the output of this shell `command`, which gets the same stdin")
-	command.Flags().BoolVar(&record, "record", false, "print nothing, and wait for the store")
+	command.Flags().BoolVar(&record, "record", false, "take what the last redraw heard to the store")
 	_ = command.Flags().MarkHidden("record") // It was just defined.
 	return command
 }
@@ -66,7 +64,7 @@ func (c *cli) status(ctx context.Context, previous, input string) shownStatus {
 	status := shownStatus{Line: statusline.Line{Pools: []statusline.Pool{}, Runs: []statusline.Run{}}}
 	cfg, err := c.loadConfig()
 	if err == nil {
-		status.Line, err = c.statusSource(cfg).Line(ctx, input)
+		status.Line, err = statusline.Draw(ctx, cfg, input, time.Now(), func() error { return c.startApart(cfg, "statusline", "--record") })
 	}
 	if err != nil {
 		status.Error = err.Error()
@@ -75,30 +73,11 @@ func (c *cli) status(ctx context.Context, previous, input string) shownStatus {
 	return status
 }
 
-func (c *cli) recordStatus(ctx context.Context, input string) error {
-	cfg, err := c.loadConfig()
+func (c *cli) recordStatus(ctx context.Context) error {
+	app, err := c.open(ctx)
 	if err != nil {
 		return err
 	}
-	return c.statusSource(cfg).Record(ctx, input)
-}
-
-func (c *cli) statusSource(cfg *config.Config) statusline.Source {
-	source := statusline.Source{Config: cfg, Now: time.Now(), Refresh: func() error { return nil }}
-	if c.refreshApart {
-		source.Refresh = func() error { return c.startRefresher(cfg) }
-	}
-	source.RecordApart = func(input string) error {
-		file, err := os.CreateTemp(cfg.StateDir, ".route-*.tmp")
-		if err != nil {
-			return err
-		}
-		defer os.Remove(file.Name())
-		defer file.Close()
-		if _, err := file.WriteAt([]byte(input), 0); err != nil {
-			return err
-		}
-		return c.startApart(cfg, file, "statusline", "--record")
-	}
-	return source
+	defer app.Close()
+	return statusline.Record(ctx, app)
 }

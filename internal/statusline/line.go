@@ -2,12 +2,15 @@ package statusline
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/route/route/internal/human"
 	"github.com/route/route/internal/run/folder"
 	"github.com/route/route/internal/term"
+	"github.com/route/route/quota"
 	"github.com/route/route/router"
 )
 
@@ -55,6 +58,24 @@ func summarize(quotas []router.Quota) []Pool {
 		}
 	}
 	return pools
+}
+
+// overhear shows a pool by a reading that the store does not have yet.
+func (l *Line) overhear(name string, heard quota.Reading) {
+	used := -1.0
+	for _, w := range heard.Windows {
+		if w.Scope == quota.ScopePool && (w.ResetsAt.IsZero() || w.ResetsAt.After(l.now)) {
+			used = max(used, w.Used)
+		}
+	}
+	pool := Pool{Pool: name, HeadroomPct: new(math.Round(100 * max(1-used, 0))), ReadAt: new(l.now.Unix())}
+	switch i := slices.IndexFunc(l.Pools, func(p Pool) bool { return p.Pool == name }); {
+	case used < 0:
+	case i < 0:
+		l.Pools = append(l.Pools, pool)
+	case !l.Pools[i].Exhausted:
+		l.Pools[i] = pool
+	}
 }
 
 func liveRuns(stateDir string, now time.Time) []Run {

@@ -1,5 +1,6 @@
 // Package statusline is route's line in Claude Code, which is also the one free feed of that plan's
-// quota. It runs at every redraw, so it opens the store only when there is something new.
+// quota. It runs at every redraw, so it leaves the store to another process: a redraw writes a note
+// of what it heard, and a recorder takes that to the store and leaves a memo of the pools.
 package statusline
 
 import (
@@ -21,117 +22,158 @@ import (
 const (
 	// MaxInput bounds what is read from Claude Code, which sends about 2 KiB.
 	MaxInput = 1 << 20
-	// memoLife is how long the pools are shown without a look at the store.
-	memoLife = 5 * time.Second
-	// refreshEvery is the time between background refreshes, each of which fetches only what is due.
+	// noteLife is how long a note stands for a recorder that is on its way.
+	noteLife = 5 * time.Second
+	// memoLife is the age from which a memo is not worth showing, where the store is at hand.
+	memoLife = 10 * time.Minute
+	// refreshEvery is the time between looks at whether any pool is due for a poll.
 	refreshEvery = 5 * time.Minute
-	// storeLimit bounds the wait for a store that another process is writing.
-	storeLimit  = 2 * time.Second
-	memoVersion = 1
+	// waitLimit bounds the time for which a person is kept waiting for the store.
+	waitLimit = 500 * time.Millisecond
 )
 
-// A memo is what the last look at the store left for the next redraw. It can always be rebuilt.
+// Both files can always be made again, so a change of format takes a new name.
+const (
+	noteFile = "statusline-note.v1.json"
+	memoFile = "statusline-memo.v1.json"
+)
+
+// A memo is how the pools stood when a note was last recorded.
 type memo struct {
-	Version int `json:"version"`
-	// At is when the store was last asked, and RefreshedAt when a refresh last started.
 	At          time.Time `json:"at"`
 	RefreshedAt time.Time `json:"refreshed_at"`
-	// Heard is the windows that were last recorded.
-	Heard []quota.Window `json:"heard"`
-	Pools []Pool         `json:"pools"`
+	// Heard is the windows of that note, and Claude the pool that they went to, if there is one.
+	Heard  []quota.Window `json:"heard"`
+	Claude string         `json:"claude"`
+	Pools  []Pool         `json:"pools"`
 }
 
-// A Source makes status lines.
-type Source struct {
-	Config *config.Config
-	Now    time.Time
-	// RecordApart has another process call [Source.Record] with the input, and Refresh starts one that
-	// polls the vendors. Neither waits.
-	RecordApart func(input string) error
-	Refresh     func() error
-}
-
-// Line records the quota in Claude Code's input, and returns what there is to show. It waits for no
-// vendor and for no store on another machine. With an error, it still returns what is known.
-func (s Source) Line(ctx context.Context, input string) (Line, error) {
-	m := s.load()
-	reading, heard := claude.StatusLine(input, s.Now)
-	news := heard && !slices.EqualFunc(reading.Windows, m.Heard, sameWindow)
+// Draw notes the quota in Claude Code's input, and returns what there is to show. It waits for no
+// vendor and for no store on another machine. startRecorder has another process call [Record].
+// With an error, the line still holds what is known.
+func Draw(ctx context.Context, cfg *config.Config, input string, now time.Time, startRecorder func() error) (Line, error) {
+	heard, _ := claude.StatusLine(input, now)
+	heard.At = now
 	var err error
-	if news || !s.within(m.At, memoLife) {
-		err = s.update(ctx, &m, input)
+	if last := read[quota.Reading](cfg, noteFile); !within(last.At, now, noteLife) || len(heard.Windows) > 0 && !same(heard.Windows, last.Windows) {
+		if err = writeNote(cfg, heard); err == nil {
+			err = startRecorder()
+		}
 	}
-	return Line{Pools: m.Pools, Runs: liveRuns(s.Config.StateDir, s.Now), now: s.Now}, err
+	m := read[memo](cfg, memoFile)
+	if err == nil && !within(m.At, now, memoLife) && setup.IsLocalStore(cfg.Store) {
+		m, err = recordNow(ctx, cfg)
+	}
+	line := Line{Pools: append([]Pool{}, m.Pools...), Runs: liveRuns(cfg.StateDir, now), now: now}
+	if m.Claude != "" && !same(heard.Windows, m.Heard) {
+		line.overhear(m.Claude, heard)
+	}
+	return line, err
 }
 
-func (s Source) update(ctx context.Context, m *memo, input string) (err error) {
-	refresh := !s.within(m.RefreshedAt, refreshEvery)
-	if m.At = s.Now; refresh {
-		m.RefreshedAt = s.Now
+func recordNow(ctx context.Context, cfg *config.Config) (memo, error) {
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
+	defer cancel()
+	app, err := setup.Open(ctx, cfg, setup.Options{})
+	if err == nil {
+		defer app.Close()
+		var m memo
+		if m, err = record(ctx, app, time.Time{}); err == nil {
+			return m, nil
+		}
 	}
-	if setup.IsLocalStore(s.Config.Store) {
-		err = s.record(ctx, m, input)
-	} else if err = s.save(*m); err == nil {
-		err = s.RecordApart(input)
+	if ctx.Err() != nil {
+		err = nil // The recorder has more patience.
 	}
-	if err == nil && refresh {
-		return s.Refresh()
+	return memo{}, err
+}
+
+// Record takes the note to the store and leaves a memo. Now and then it also polls the other pools.
+func Record(ctx context.Context, app *setup.App) error {
+	now := app.Now()
+	if within(read[memo](app.Config, memoFile).RefreshedAt, now, refreshEvery) {
+		_, err := record(ctx, app, time.Time{})
+		return err
 	}
+	if _, err := record(ctx, app, now); err != nil {
+		return err
+	}
+	_ = app.Broker.Poll(ctx, false) // Each pool keeps its own error, for `route quota`.
+	_, err := record(ctx, app, now)
 	return err
 }
 
-func (s Source) within(then time.Time, span time.Duration) bool {
-	return s.Now.Sub(then).Abs() < span
-}
-
-func sameWindow(a, b quota.Window) bool {
-	return a.Name == b.Name && a.Used == b.Used && a.ResetsAt.Equal(b.ResetsAt)
-}
-
-// Record puts the quota in Claude Code's input in the store, wherever that is, and notes how the
-// pools stand for the next line.
-func (s Source) Record(ctx context.Context, input string) error {
-	m := s.load()
-	return s.record(ctx, &m, input)
-}
-
-func (s Source) record(ctx context.Context, m *memo, input string) error {
-	ctx, cancel := context.WithTimeout(ctx, storeLimit)
-	defer cancel()
-	app, err := setup.Open(ctx, s.Config, setup.Options{})
-	if err != nil {
-		return err
-	}
-	defer app.Close()
-	reading, heard := claude.StatusLine(input, s.Now)
-	pools := app.Broker.Pools()
-	if i := slices.IndexFunc(pools, func(p router.Pool) bool { return p.Vendor == "claude" }); heard && i >= 0 {
-		if err := app.Broker.Observe(ctx, pools[i].Name, reading); err != nil {
-			return err
-		}
+// record keeps the memo's time of refresh where refreshedAt is zero.
+func record(ctx context.Context, app *setup.App, refreshedAt time.Time) (memo, error) {
+	note := read[quota.Reading](app.Config, noteFile)
+	if err := observe(ctx, app, note); err != nil {
+		return memo{}, err
 	}
 	quotas, err := app.Broker.Quota(ctx)
 	if err != nil {
-		return err
+		return memo{}, err
 	}
-	m.Heard, m.Pools = reading.Windows, summarize(quotas)
-	return s.save(*m)
+	m := read[memo](app.Config, memoFile)
+	m.At, m.Heard, m.Claude, m.Pools = app.Now(), note.Windows, claudePool(app), summarize(quotas)
+	if !refreshedAt.IsZero() {
+		m.RefreshedAt = refreshedAt
+	}
+	return m, atomicfile.WriteJSON(filepath.Join(app.Config.StateDir, memoFile), m, 0o600)
 }
 
-func (s Source) memoFile() string { return filepath.Join(s.Config.StateDir, "statusline.json") }
-
-func (s Source) load() memo {
-	var m memo
-	data, _ := os.ReadFile(s.memoFile())
-	if json.Unmarshal(data, &m) != nil || m.Version != memoVersion || m.Pools == nil {
-		return memo{Version: memoVersion, Pools: []Pool{}}
+// Collect takes a note to the store ahead of its recorder, so that a command that follows a redraw
+// at once sees its reading.
+func Collect(ctx context.Context, app *setup.App) {
+	note := read[quota.Reading](app.Config, noteFile)
+	if within(note.At, app.Now(), noteLife) && !same(note.Windows, read[memo](app.Config, memoFile).Heard) {
+		ctx, cancel := context.WithTimeout(ctx, waitLimit)
+		defer cancel()
+		_ = observe(ctx, app, note) // The command itself will name a store that fails.
 	}
-	return m
 }
 
-func (s Source) save(m memo) error {
-	if err := os.MkdirAll(s.Config.StateDir, 0o700); err != nil {
+func observe(ctx context.Context, app *setup.App, note quota.Reading) error {
+	pool := claudePool(app)
+	if pool == "" || len(note.Windows) == 0 {
+		return nil
+	}
+	note.Partial = true
+	return app.Broker.Observe(ctx, pool, note)
+}
+
+func claudePool(app *setup.App) string {
+	pools := app.Broker.Pools()
+	if i := slices.IndexFunc(pools, func(p router.Pool) bool { return p.Vendor == "claude" }); i >= 0 {
+		return pools[i].Name
+	}
+	return ""
+}
+
+func within(then, now time.Time, span time.Duration) bool { return now.Sub(then).Abs() < span }
+
+func same(a, b []quota.Window) bool {
+	return slices.EqualFunc(a, b, func(a, b quota.Window) bool {
+		return a.Name == b.Name && a.Used == b.Used && a.ResetsAt.Equal(b.ResetsAt)
+	})
+}
+
+// read returns the zero value for a file that is missing or damaged.
+func read[T any](cfg *config.Config, name string) (value T) {
+	data, _ := os.ReadFile(filepath.Join(cfg.StateDir, name))
+	if json.Unmarshal(data, &value) != nil {
+		return *new(T)
+	}
+	return value
+}
+
+// writeNote spends no time on making the write atomic or durable: the next redraw repeats a lost one.
+func writeNote(cfg *config.Config, heard quota.Reading) error {
+	data, err := json.Marshal(heard)
+	if err == nil {
+		err = os.MkdirAll(cfg.StateDir, 0o700)
+	}
+	if err != nil {
 		return err
 	}
-	return atomicfile.WriteJSON(s.memoFile(), m, 0o600)
+	return os.WriteFile(filepath.Join(cfg.StateDir, noteFile), data, 0o600)
 }
