@@ -14,11 +14,10 @@ import (
 	"github.com/route/route/internal/testenv"
 )
 
-// statusWorld has a Claude login and nothing else. What route starts in the background ends with the test.
+// statusWorld has no login, as when it is in a keychain. What route starts in the background ends with the test.
 func statusWorld(t testing.TB) *testenv.World {
 	w, marker := testenv.NewWorld(t), proc.NewMarker()
 	w.Env = append(w.Env, marker.Env())
-	w.Write(filepath.Join(w.Home, ".claude.json"), `{"oauthAccount": {}}`)
 	t.Cleanup(func() {
 		_, err := proc.Sweep(context.Background(), marker, 0)
 		testenv.Must(t, err)

@@ -112,7 +112,9 @@ func (b *Broker) Quota(ctx context.Context) ([]Quota, error) {
 	}
 	roster, all := b.roster(view.Now), []Quota{}
 	for i := range b.setup.Pools {
-		if pool := &b.setup.Pools[i]; !pool.Implied || roster.drawnOn[i] {
+		pool := &b.setup.Pools[i]
+		// The orchestrator's own status line tells of its plan, even where no login can be seen.
+		if !pool.Implied || roster.drawnOn[i] || pool.Orchestrator && !view.State.Status(&pool.Pool, view.Now).ReadAt.IsZero() {
 			all = append(all, b.quotaOf(pool, view, roster))
 		}
 	}

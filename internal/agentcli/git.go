@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/route/route/internal/human"
 )
 
 //go:embed git.sh
@@ -26,7 +28,7 @@ func GuardGit(env Env, stateDir, project string) (guarded Env, remove func(), er
 		return nil, nil, err
 	}
 	remove = func() { _ = os.RemoveAll(dir) } // One that stays does no harm.
-	script := fmt.Sprintf("#!/bin/sh\ngit=%s\nproject=%s\n%s", Quote(git), Quote(project), gitScript)
+	script := fmt.Sprintf("#!/bin/sh\ngit=%s\nproject=%s\n%s", human.ShellWord(git), human.ShellWord(project), gitScript)
 	if err := os.WriteFile(filepath.Join(dir, "git"), []byte(script), 0o700); err != nil {
 		remove()
 		return nil, nil, err

@@ -1,3 +1,4 @@
+# shellcheck shell=sh disable=SC2154
 # Stands in front of git on a worker's PATH. The lines above set $git and $project.
 # Other repositories, such as those that a project's tests make, are left alone.
 

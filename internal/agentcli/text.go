@@ -12,12 +12,3 @@ func Cut(text string) string {
 	}
 	return strings.Clone(strings.ToValidUTF8(text[:maxText], ""))
 }
-
-// Quote makes text one word of a shell command.
-func Quote(text string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@%+:,./-"
-	if text != "" && strings.Trim(text, plain) == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}

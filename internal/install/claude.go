@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/route/route/internal/agentcli"
+	"github.com/route/route/internal/human"
 )
 
 // hookSeconds is above the time that `route quota` waits when it has nothing cached.
@@ -81,7 +81,7 @@ func (o Options) findHook(f *jsonFile) (group, hook string, found bool) {
 	return "", "", false
 }
 
-// shellWord matches what [agentcli.Quote] writes.
+// shellWord matches what [human.ShellWord] writes.
 const shellWord = `((?:[\w@%+=:,./-]|'[^']*'|\\')+)`
 
 var (
@@ -109,7 +109,7 @@ func (o Options) editStatusLine(f *jsonFile) error {
 		f.set(previous, "statusLine", "command")
 		f.done("restore your previous status line")
 	case previous != "":
-		f.set(o.command("statusline --previous "+agentcli.Quote(previous)), "statusLine", "command")
+		f.set(o.command("statusline --previous "+human.ShellWord(previous)), "statusLine", "command")
 		f.done("show quota below your own status line: " + o.command("statusline"))
 	case ours:
 		f.set(o.command("statusline"), "statusLine", "command")
@@ -124,9 +124,9 @@ func (o Options) editStatusLine(f *jsonFile) error {
 }
 
 // command returns a shell command that runs route.
-func (o Options) command(arguments string) string { return agentcli.Quote(o.Binary) + " " + arguments }
+func (o Options) command(arguments string) string { return human.ShellWord(o.Binary) + " " + arguments }
 
-// unquote undoes [agentcli.Quote]. It returns nothing for more than one word.
+// unquote undoes [human.ShellWord]. It returns nothing for more than one word.
 func unquote(word string) string {
 	if !wholeWord().MatchString(word) {
 		return ""

@@ -48,7 +48,7 @@ func TestTheRealHostsFindTheSkillAndStartTheServer(t *testing.T) {
 			for _, request := range vendor.Requests() {
 				told += request.System + strings.Join(request.Prompts, "")
 			}
-			if !strings.Contains(told, "skills/route") && !strings.Contains(told, "Hand a well-specified coding task") {
+			if !strings.Contains(told, "route/SKILL.md") && !strings.Contains(told, "Hand a well-specified coding task") {
 				t.Errorf("the model was not told of the skill:\n%s", told)
 			}
 		})

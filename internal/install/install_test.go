@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/tailscale/hujson"
 
-	"github.com/route/route/internal/agentcli"
 	"github.com/route/route/internal/exit"
+	"github.com/route/route/internal/human"
 	"github.com/route/route/internal/testenv"
 )
 
@@ -217,7 +217,7 @@ func FuzzJSONEditsUndoEachOther(f *testing.F) {
 func FuzzAStatusLineCommandComesBackWhole(f *testing.F) {
 	f.Add(`it's "a" \ $(b)` + "\n#c")
 	f.Fuzz(func(t *testing.T, command string) {
-		words := ourStatusLine().FindStringSubmatch(Options{Binary: binary}.command("statusline --previous " + agentcli.Quote(command)))
+		words := ourStatusLine().FindStringSubmatch(Options{Binary: binary}.command("statusline --previous " + human.ShellWord(command)))
 		if words == nil || unquote(words[1]) != binary || unquote(words[2]) != command {
 			t.Errorf("%q was read as %q", command, words)
 		}

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"net/http"
 	"strings"
+
+	"github.com/route/route/internal/human"
 )
 
 // responsesRequest is the part of a request to OpenAI's Responses API that is logged.
@@ -72,7 +74,7 @@ func codexCall(step Step, id string) object {
 		}
 		return call
 	case KindRead:
-		command = "cat " + shellWord(step.Path)
+		command = "cat " + human.ShellWord(step.Path)
 	case KindWrite:
 		command = writeCommand(step.Path, step.Text)
 	}
@@ -85,13 +87,11 @@ func codexCall(step Step, id string) object {
 func writeCommand(path, text string) string {
 	lines, whole := strings.CutSuffix(text, "\n")
 	if !whole || strings.Contains(text, "\r") {
-		return "printf %s " + shellWord(text) + " > " + shellWord(path)
+		return "printf %s " + human.ShellWord(text) + " > " + human.ShellWord(path)
 	}
 	return fmt.Sprintf("apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: %s\n+%s\n*** End Patch\nEOF\n",
 		path, strings.ReplaceAll(lines, "\n", "\n+"))
 }
-
-func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
 func (v *Vendor) serveResponses(w http.ResponseWriter, r *http.Request) {
 	var asked responsesRequest
