@@ -4,6 +4,7 @@ package server
 import (
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -123,10 +124,19 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		r.Header.Del("Content-Type")
 		s.route(reply, r)
 	}
+	if reply.status == http.StatusRequestEntityTooLarge {
+		drain(w, r)
+	}
 	s.requests.add(r.Pattern, reply.status)
 	if r.Method != http.MethodGet || reply.status >= http.StatusBadRequest {
 		s.Log.Debug("request", "method", r.Method, "path", r.URL.Path, "status", reply.status)
 	}
+}
+
+// drain reads on for a moment, as a client that is still sending would see a broken pipe and not our reply.
+func drain(w http.ResponseWriter, r *http.Request) {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(2 * time.Second))
+	_, _ = io.CopyN(io.Discard, r.Body, 8*maxBody)
 }
 
 func (s *Server) route(w *recorder, r *http.Request) {
