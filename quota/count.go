@@ -53,6 +53,7 @@ func (tx *Tx) record(pool *Pool, entry Entry, cost float64, leased bool) {
 	tx.entries = append(tx.entries, entry)
 	a := tx.edit(pool.Name)
 	if entry.Kind == EntryOutcome {
+		tx.track(entry)
 		return
 	}
 	if entry.CostUSD > 0 {
@@ -64,7 +65,11 @@ func (tx *Tx) record(pool *Pool, entry Entry, cost float64, leased bool) {
 		return
 	}
 	a.CountedAt = tx.now
-	a.Demand.add(tx.now, entry.Kind, calls)
+	if entry.Kind == EntryOwner {
+		a.Demand.addOwners(tx.now, tx.now, calls)
+	} else if a.Demand.add(tx.now, calls); !pool.Prepaid {
+		tx.document().Work.add(tx.now, calls, entry.Tier == "heavy")
+	}
 	for _, limit := range pool.Limits {
 		c, _ := a.counter(limit, tx.now)
 		c.Calls += calls

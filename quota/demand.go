@@ -1,14 +1,8 @@
 package quota
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
-// demandSpan is how far back a pool's demand is kept.
-const demandSpan = 4 * week
-
-// demand is a pool's recent use, hour by hour.
+// demand is a pool's recent use. Its size is fixed, however long the history.
 type demand struct {
 	// Since is when the record begins.
 	Since time.Time `json:"since"`
@@ -16,37 +10,34 @@ type demand struct {
 	// known, so they count as spread over EarlierSpan before Since: the lowest rate that explains them.
 	Earlier     float64       `json:"earlier,omitempty"`
 	EarlierSpan time.Duration `json:"earlier_span,omitempty"`
-	Hours       []hourOfUse   `json:"hours,omitempty"`
+	// Daily is everyone's calls on Day, which counts from [firstMonday], then on each day before it.
+	Day   int64      `json:"day,omitempty"`
+	Daily [8]float32 `json:"daily,omitzero"`
+	// Owner is when the owner uses the pool.
+	Owner rhythm `json:"owner,omitzero"`
 }
 
-type hourOfUse struct {
-	// Hour counts from the Unix epoch.
-	Hour  int64   `json:"h"`
-	Ours  float32 `json:"ours,omitempty"`
-	Owner float32 `json:"owner,omitempty"`
-}
-
-func hourOf(t time.Time) int64 { return t.Unix() / 3600 }
-
-func (d demand) clone() demand {
-	d.Hours = slices.Clone(d.Hours)
-	return d
-}
-
-func (d *demand) add(now time.Time, kind EntryKind, calls float64) {
+// add counts calls that were made at now.
+func (d *demand) add(now time.Time, calls float64) {
 	if d.Since.IsZero() {
 		d.Since = now
 	}
-	if len(d.Hours) == 0 || d.Hours[len(d.Hours)-1].Hour < hourOf(now) {
-		oldest := hourOf(now.Add(-demandSpan))
-		d.Hours = slices.DeleteFunc(d.Hours, func(h hourOfUse) bool { return h.Hour < oldest })
-		d.Hours = append(d.Hours, hourOfUse{Hour: hourOf(now)})
+	d.Daily, d.Day = d.dailyAt(now), dayOf(now)
+	d.Daily[0] += float32(calls)
+}
+
+// addOwners counts calls that the owner made at some time between from and now.
+func (d *demand) addOwners(from, now time.Time, calls float64) {
+	d.add(now, calls)
+	d.Owner.spread(from, now, calls)
+}
+
+// dailyAt returns Daily as counted back from the day of now.
+func (d *demand) dailyAt(now time.Time) (daily [8]float32) {
+	if passed := max(dayOf(now)-d.Day, 0); passed < int64(len(daily)) {
+		copy(daily[passed:], d.Daily[:])
 	}
-	if last := &d.Hours[len(d.Hours)-1]; kind == EntryOwner {
-		last.Owner += float32(calls)
-	} else {
-		last.Ours += float32(calls)
-	}
+	return daily
 }
 
 // perDay returns the calls a day over the last week. A shorter record counts as at least a day, so
@@ -56,16 +47,15 @@ func (d *demand) perDay(now time.Time) float64 {
 	earlier := min(d.EarlierSpan, week-watched)
 	var calls float64
 	if earlier > 0 {
-		calls = d.Earlier * earlier.Hours() / d.EarlierSpan.Hours()
+		calls = d.Earlier * float64(earlier) / float64(d.EarlierSpan)
 	}
-	oldest := hourOf(now.Add(-week))
-	for _, h := range slices.Backward(d.Hours) {
-		if h.Hour <= oldest {
-			break
-		}
-		calls += float64(h.Ours + h.Owner)
+	daily := d.dailyAt(now)
+	for _, counted := range daily[:7] {
+		calls += float64(counted)
 	}
+	// The oldest day leaves the week as fast as today enters it.
+	calls += float64(daily[7]) * (float64(dayOf(now)+1) - hoursOf(now)/24)
 	return calls / days(max(watched+earlier, day))
 }
 
-func days(d time.Duration) float64 { return d.Hours() / 24 }
+func days(d time.Duration) float64 { return float64(d) / float64(day) }

@@ -25,13 +25,14 @@ func (tx *Tx) Observe(pool *Pool, reading Reading) {
 	}
 	a := tx.edit(pool.Name)
 	owners := a.takeWindows(pool, windows, reading)
+	lastRead := a.ReadAt
 	a.ReadAt = reading.At
 	if !reading.Partial && pool.Scope == ScopePool {
 		a.Standing, a.BalanceUSD, a.Plan = reading.Standing, reading.BalanceUSD, reading.Plan
 	}
 	a.beginDemand(pool, reading.At)
 	if calls := int(math.Round(owners)); calls > 0 {
-		a.Demand.add(tx.now, EntryOwner, owners)
+		a.Demand.addOwners(lastRead, reading.At, owners)
 		tx.entries = append(tx.entries, Entry{At: tx.now, Kind: EntryOwner, Pool: pool.Name, Usage: Usage{Calls: calls}})
 	}
 	a.liftBreakers(pool)

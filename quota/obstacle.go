@@ -25,6 +25,8 @@ const (
 	WindowFull  ObstacleKind = "full"
 	// Reserved is a window whose remaining room is the owner's.
 	Reserved ObstacleKind = "reserve"
+	// OwnerForecast is a window whose remaining room the owner is forecast to need.
+	OwnerForecast ObstacleKind = "owner_forecast"
 	// TooLittle is a window with room, but for fewer calls than were asked.
 	TooLittle  ObstacleKind = "no_room"
 	AllBusy    ObstacleKind = "busy"
@@ -61,7 +63,7 @@ func (s *Status) Exhausted(model string) (Obstacle, bool) {
 	pool.MaxConcurrent = 0
 	bare.Pool, bare.holds, bare.Gauges, bare.Breakers = &pool, nil, nil, nil
 	for _, g := range s.Gauges {
-		g.Ceiling, g.Held = g.FullAt, 0
+		g.Ceiling, g.Held, g.Kept = g.FullAt, 0, 0
 		bare.Gauges = append(bare.Gauges, g)
 	}
 	for _, b := range s.Breakers {
@@ -73,10 +75,10 @@ func (s *Status) Exhausted(model string) (Obstacle, bool) {
 }
 
 // Overrun returns why work that is under way must stop, when it needs more calls than its lease
-// holds, or none more: a window has reached its ceiling, or has no room for them.
+// holds, or none more: a window has reached its ceiling, or has no room for them. A forecast stops nothing.
 func (s *Status) Overrun(model string, more float64) (Obstacle, bool) {
 	for obstacle := range s.obstacles(model, more) {
-		if g := obstacle.Gauge; g != nil && (more > 0 || g.Used >= g.Ceiling-epsilon) || obstacle.Kind == OverBudget {
+		if g := obstacle.Gauge; g != nil && obstacle.Kind != OwnerForecast && (more > 0 || g.Used >= g.Ceiling-epsilon) || obstacle.Kind == OverBudget {
 			return obstacle, true
 		}
 	}
@@ -116,6 +118,8 @@ func (s *Status) shortOf(g *Gauge, calls float64) Obstacle {
 	switch {
 	case g.Full():
 		obstacle.Kind = WindowFull
+	case g.Kept > 0 && g.Used < g.Ceiling-epsilon && calls <= g.Spare()+epsilon:
+		obstacle.Kind = OwnerForecast
 	case g.Ceiling < g.FullAt && (g.Confidence == Unknown || calls <= (g.FullAt-g.Used)*g.Calls-g.Held+epsilon):
 		obstacle.Kind = Reserved
 	}
@@ -127,7 +131,7 @@ func (s *Status) shortOf(g *Gauge, calls float64) Obstacle {
 			obstacle.Until = at
 		}
 	}
-	if at, ok := fitsWithin(g.Spare() + g.Held); ok && g.Used < g.Ceiling-epsilon && (obstacle.Until.IsZero() || at.Before(obstacle.Until)) {
+	if at, ok := fitsWithin(g.Spare() + g.Held - g.Kept); ok && g.Used < g.Ceiling-epsilon && (obstacle.Until.IsZero() || at.Before(obstacle.Until)) {
 		obstacle.Until = at
 	}
 	return obstacle

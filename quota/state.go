@@ -15,6 +15,8 @@ type document struct {
 	Accounts map[string]*account `json:"accounts,omitempty"`
 	// Claims holds, for each chore that one process does for all, when the claim on it lapses.
 	Claims map[string]time.Time `json:"claims,omitempty"`
+	Work   work                 `json:"work,omitzero"`
+	Tracks []track              `json:"tracks,omitempty"`
 }
 
 // An account is all that is known of one pool.
@@ -37,7 +39,6 @@ func (a *account) clone() *account {
 	c := *a
 	c.Meters, c.Counters = slices.Clone(a.Meters), slices.Clone(a.Counters)
 	c.Holds, c.Breakers = slices.Clone(a.Holds), slices.Clone(a.Breakers)
-	c.Demand = a.Demand.clone()
 	return &c
 }
 

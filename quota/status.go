@@ -48,6 +48,9 @@ type Gauge struct {
 	Ceiling float64
 	// Held is the calls that leases hold and that Used does not include.
 	Held float64
+	// Owner is the calls that the owner is forecast to make before the reset, and Kept those that
+	// new work may therefore not take, beyond the reserve.
+	Owner, Kept float64
 }
 
 // Full reports whether the window is spent, whatever is held or reserved.
@@ -64,9 +67,12 @@ func (g *Gauge) room() float64 {
 	case g.Confidence == Unknown:
 		return math.Inf(1)
 	default:
-		return g.Spare() + epsilon
+		return g.Spare() - min(g.Kept, max(g.Spare(), 0)) + epsilon
 	}
 }
+
+// PerDay returns the calls a day that the window lets work keep up.
+func (g *Gauge) PerDay() float64 { return g.Ceiling * g.Calls / days(g.span()) }
 
 // Left returns the time until the window resets, or its whole length if it has not started.
 func (g *Gauge) Left(now time.Time) time.Duration {
@@ -87,6 +93,7 @@ func (s *State) Status(pool *Pool, now time.Time) Status {
 		Leases: sum.Leases, HeldCalls: sum.Calls, SpentUSD: a.Spending.at(now).USD,
 		CallsPerDay: a.Demand.perDay(now), holds: live,
 	}
+	a.Demand.keepForOwner(status.Gauges, now)
 	status.room = status.plainRoom()
 	return status
 }

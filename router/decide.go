@@ -1,8 +1,6 @@
 package router
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"github.com/route/route/quota"
@@ -14,7 +12,12 @@ type Decision struct {
 	request Request
 	now     time.Time
 	// pools are in the order of the setup's.
-	pools                   []prospect
+	pools []prospect
+	// planned is set when the pools have prices. dearestSpare is then the highest among those whose
+	// score is not negative.
+	planned      bool
+	dearestSpare float64
+
 	implementers, reviewers shortlist
 	// implementer and reviewer are nil where nobody can take the role, or it is not wanted.
 	implementer, reviewer *choice
@@ -22,12 +25,17 @@ type Decision struct {
 
 // A role is one half of a request.
 type role struct {
-	name  string
-	tier  Tier
+	name string
+	tier Tier
+	// calls is the caller's own number, or zero.
 	calls int
 	// pin is the one model that may take the role, or nil.
 	pin     *candidate
 	chained bool
+	// recordOf has, for each candidate, an index into records, whose first is empty. Both are nil
+	// while no model has a record.
+	recordOf []uint8
+	records  []record
 }
 
 // A shortlist is the models that could take a role, best first, and those that cannot.
@@ -44,6 +52,8 @@ func (r *Roster) Decide(state *quota.State, request Request, now time.Time) (*De
 	if err != nil {
 		return nil, err
 	}
+	d.plan(state)
+	d.gatherEvidence(state)
 	if d.request.Review != ReviewOnly {
 		d.rank(&d.implementers)
 	}
@@ -56,8 +66,8 @@ func (r *Roster) Decide(state *quota.State, request Request, now time.Time) (*De
 
 // rank filters the roster for a role, and scores what is left.
 func (d *Decision) rank(list *shortlist) {
-	list.ranking = make([]choice, 0, len(d.roster.candidates))
-	for order, c := range d.roster.candidates {
+	ranking := newRanking(len(d.roster.candidates))
+	for _, c := range d.roster.candidates {
 		if !list.considers(c) {
 			continue
 		}
@@ -65,9 +75,9 @@ func (d *Decision) rank(list *shortlist) {
 			list.skipped = append(list.skipped, skip{c, cause})
 			continue
 		}
-		list.ranking = append(list.ranking, d.score(c, &list.role, order))
+		ranking.add(c, d.score(c, &list.role))
 	}
-	slices.SortFunc(list.ranking, betterFirst)
+	list.ranking = ranking.sorted()
 }
 
 // begin checks a request and works out how every pool stands.
@@ -79,8 +89,8 @@ func (r *Roster) begin(state *quota.State, request Request, now time.Time) (*Dec
 	policy := &r.setup.Policy
 	request.Public = request.Public || policy.Public(request.Project)
 	d := &Decision{roster: r, request: request, now: now, pools: make([]prospect, len(r.setup.Pools))}
-	d.implementers.role = role{name: RoleImplement, tier: request.Tier, calls: cmp.Or(request.Calls, jobCalls), chained: len(policy.ImplementChain) > 0}
-	d.reviewers.role = role{name: RoleReview, tier: request.ReviewTier, calls: cmp.Or(request.ReviewCalls, reviewCalls), chained: len(policy.ReviewChain) > 0}
+	d.implementers.role = role{name: RoleImplement, tier: request.Tier, calls: request.Calls, chained: len(policy.ImplementChain) > 0}
+	d.reviewers.role = role{name: RoleReview, tier: request.ReviewTier, calls: request.ReviewCalls, chained: len(policy.ReviewChain) > 0}
 	if err := d.pin(); err != nil {
 		return nil, err
 	}

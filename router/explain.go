@@ -72,6 +72,8 @@ func (p *prospect) describe(o quota.Obstacle, need float64) string {
 		why = fmt.Sprintf("its %s window is full (%.0f%% used)", o.Gauge.Name, o.Gauge.Used*100)
 	case quota.Reserved:
 		why = fmt.Sprintf("what is left of its %s window is the owner's reserve", o.Gauge.Name)
+	case quota.OwnerForecast:
+		why = fmt.Sprintf("its owner is forecast to make %.0f calls before its %s window resets, and %.0f are left", o.Gauge.Owner, o.Gauge.Name, o.Gauge.Spare())
 	case quota.TooLittle:
 		why = fmt.Sprintf("its %s window has room for %.0f of the %.0f calls needed", o.Gauge.Name, math.Floor(max(o.Gauge.Spare(), 0)+1e-6), math.Ceil(need))
 	case quota.AllBusy:
@@ -135,6 +137,9 @@ func (d *Decision) reasons(c *choice, r *role) []string {
 	case p.Orchestrator:
 		reasons = append(reasons, "the orchestrator's own pool ranks last")
 	}
+	if evidence := d.describeRecord(c.candidate, r); evidence != "" {
+		reasons = append(reasons, evidence)
+	}
 	if cost := d.cost(c.candidate); cost != 1 && !p.paid(c.candidate) {
 		reasons = append(reasons, fmt.Sprintf("one call takes %.3g from the pool at this hour", cost))
 	}
@@ -163,6 +168,9 @@ func (p *prospect) summary(c *choice) string {
 	if g == nil {
 		return "the quota of " + p.Name + " is unknown, so it ranks below pools known to have spare"
 	}
+	if p.price.dearest != nil {
+		return p.describePrice()
+	}
 	window := fmt.Sprintf("its %s window is %.0f%% used", g.Name, g.Used*100)
 	if !g.ResetsAt.IsZero() {
 		window += " and resets in " + human.Span(g.Left(p.Now))
@@ -174,5 +182,19 @@ func (p *prospect) summary(c *choice) string {
 		return fmt.Sprintf("%s will run dry before its reset, at %.0f calls a day; %s", p.Name, p.CallsPerDay, window)
 	default:
 		return fmt.Sprintf("%s can spare %.0f calls a day; %s", p.Name, c.score, window)
+	}
+}
+
+// describePrice words the window that adds most to the pool's price.
+func (p *prospect) describePrice() string {
+	g := p.price.dearest
+	left := fmt.Sprintf("%s has %.0f calls left for the %s until its %s window resets", p.Name, max(g.Spare(), 0), human.Span(g.Left(p.Now)), g.Name)
+	switch {
+	case p.price.owners:
+		return fmt.Sprintf("%s, and its owner is forecast to need %.0f", left, g.Owner)
+	case g.Spare() > p.price.work+g.Owner:
+		return fmt.Sprintf("%s, more than the %.0f forecast for it, so some would expire", left, p.price.work+g.Owner)
+	default:
+		return fmt.Sprintf("%s, fewer than the %.0f forecast for it, so they may be missed later", left, p.price.work+g.Owner)
 	}
 }

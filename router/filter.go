@@ -140,4 +140,4 @@ func (p *prospect) freshlyRead() bool {
 func (d *Decision) cost(c *candidate) float64 { return c.weight * d.pools[c.pool].rate }
 
 // need returns the room that the model's pool must have for the role.
-func (d *Decision) need(c *candidate, r *role) float64 { return float64(r.calls) * d.cost(c) }
+func (d *Decision) need(c *candidate, r *role) float64 { return float64(r.callsOf(c)) * d.cost(c) }

@@ -17,13 +17,14 @@ func (d *Decision) pair() (implementer, reviewer *choice) {
 	tried := map[likeness]bool{}
 	for i := range implementers {
 		c := &implementers[i]
-		if !c.known() || tried[c.likeness()] {
+		like := d.implementers.likeness(c.candidate)
+		if !c.known() || tried[like] {
 			continue
 		}
 		if reviewer := d.reviewerOf(c); reviewer != nil {
 			return c, reviewer
 		}
-		if tried[c.likeness()] = true; alone == nil {
+		if tried[like] = true; alone == nil {
 			alone = c
 		}
 	}
@@ -37,15 +38,30 @@ func (d *Decision) pair() (implementer, reviewer *choice) {
 type likeness struct {
 	kin, pool int
 	weight    float64
+	calls     int
 }
 
-func (c *candidate) likeness() likeness { return likeness{c.kin, c.pool, c.weight} }
+func (r *role) likeness(c *candidate) likeness {
+	return likeness{c.kin, c.pool, c.weight, r.callsOf(c)}
+}
 
-// reviewerOf returns the best reviewer of an implementer's work, or nil.
+// reviewerOf returns the best reviewer of an implementer's work, or nil. It passes over a weaker
+// model for one that is not, but never to leave a chain's order, to pay, or to run a pool dry.
 func (d *Decision) reviewerOf(implementer *choice) *choice {
+	best := d.bestReviewerOf(implementer, false)
+	if best != nil && d.weaker(best.candidate, implementer.candidate) {
+		if peer := d.bestReviewerOf(implementer, true); peer != nil && peer.link == best.link && peer.band == best.band {
+			return peer
+		}
+	}
+	return best
+}
+
+func (d *Decision) bestReviewerOf(implementer *choice, noWeaker bool) *choice {
 	for i := range d.reviewers.ranking {
 		reviewer := &d.reviewers.ranking[i]
-		if independent(implementer.candidate, reviewer.candidate) && d.fitTogether(implementer.candidate, reviewer.candidate) {
+		if independent(implementer.candidate, reviewer.candidate) && d.fitTogether(implementer.candidate, reviewer.candidate) &&
+			(!noWeaker || !d.weaker(reviewer.candidate, implementer.candidate)) {
 			return reviewer
 		}
 	}

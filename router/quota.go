@@ -31,6 +31,8 @@ type Quota struct {
 	AvailableAt *int64   `json:"available_at,omitempty"`
 	AvailableIn *string  `json:"available_in"`
 	Windows     []Window `json:"windows"`
+	// Outlook is nil for a pool that is full, or has no window with a known reset.
+	Outlook *Outlook `json:"outlook"`
 	// ReadAt is when the vendor last reported, in Unix seconds, and AgeS the seconds since.
 	ReadAt *int64 `json:"read_at"`
 	AgeS   *int64 `json:"age_s"`
@@ -162,6 +164,9 @@ func (b *Broker) quotaOf(pool *Pool, view quota.View, roster *Roster) Quota {
 		q.ReadAt, q.AgeS = new(p.ReadAt.Unix()), new(int64(max(view.Now.Sub(p.ReadAt), 0).Seconds()))
 	}
 	q.addWindows(p.Gauges, view.Now)
+	if outlook, found := view.State.Outlook(&pool.Pool, view.Now); found && !pool.Prepaid {
+		q.Outlook = wordOutlook(outlook, view.Now.Local())
+	}
 	if pool.Poll > 0 {
 		q.Error = view.State.Polling(&pool.Pool, view.Now).Err
 	}

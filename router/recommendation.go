@@ -126,6 +126,11 @@ func (d *Decision) rows() Pair {
 			rank = place(c, &d.reviewers)
 		}
 		pair.Reviewer = new(d.row(c, &d.reviewers.role, rank))
+		if d.implementer != nil && d.weaker(c.candidate, d.implementer.candidate) {
+			pair.Reviewer.Reasons = append(pair.Reviewer.Reasons, "it is weaker than the implementer, by their records or a benchmark, so check its findings")
+		} else if d.implementer != nil && d.bestReviewerOf(d.implementer, false) != c {
+			pair.Reviewer.Reasons = append(pair.Reviewer.Reasons, "the reviewers ranked above it are weaker than the implementer, by their records or a benchmark")
+		}
 	}
 	return pair
 }
@@ -137,15 +142,16 @@ func (d *Decision) freeReviewer() *Row {
 	}
 	public := *d
 	public.request.Public = true
-	r := &role{name: RoleReview, calls: d.reviewers.calls}
+	r := new(d.reviewers.role)
+	r.pin, r.chained = nil, false
 	var free []choice
-	for order, c := range d.roster.candidates {
+	for _, c := range d.roster.candidates {
 		if c.Free && (c.heavy || c.light) && independent(d.implementer.candidate, c) && public.filter(c, r) == "" {
-			scored := public.score(c, r, order)
+			scored := public.score(c, r)
 			if scored.link = 0; !c.heavy {
 				scored.link = 1
 			}
-			free = append(free, scored)
+			free = append(free, choice{c, &scored})
 		}
 	}
 	if len(free) == 0 {
@@ -162,6 +168,7 @@ func (d *Decision) row(c *choice, r *role, rank int) Row {
 	p := &d.pools[c.pool]
 	row := d.bareRow(c.candidate)
 	row.Rank, row.Usable, row.Reasons = &rank, true, d.reasons(c, r)
+	row.Reliability.Factor = hundredths(r.record(c.candidate).reliability())
 	if row.Paid {
 		row.Score = new(0.0)
 	} else if p.sized() {

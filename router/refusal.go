@@ -146,15 +146,15 @@ type opening struct {
 func (d *Decision) openings(list *shortlist) map[likeness]opening {
 	first := map[likeness]opening{}
 	for _, c := range list.ranking {
-		first[c.likeness()] = opening{c.candidate, d.now}
+		first[list.likeness(c.candidate)] = opening{c.candidate, d.now}
 	}
 	for _, s := range list.skipped {
 		if s.cause != noRoom {
 			continue
 		}
 		obstacle, _ := d.pools[s.pool].Obstacle(s.name, d.need(s.candidate, &list.role))
-		if known, found := first[s.likeness()]; !obstacle.Until.IsZero() && (!found || obstacle.Until.Before(known.at)) {
-			first[s.likeness()] = opening{s.candidate, obstacle.Until}
+		if known, found := first[list.likeness(s.candidate)]; !obstacle.Until.IsZero() && (!found || obstacle.Until.Before(known.at)) {
+			first[list.likeness(s.candidate)] = opening{s.candidate, obstacle.Until}
 		}
 	}
 	return first

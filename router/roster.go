@@ -23,7 +23,13 @@ type Roster struct {
 	candidates []*candidate
 	// drawnOn says, for each pool, whether a listed model draws on it.
 	drawnOn []bool
+	uses    []poolUse
+	// byID has the candidates under their exact ids.
+	byID map[string]*candidate
 }
+
+// A poolUse says what work the models of a pool are ranked for: any, heavy, private.
+type poolUse struct{ ranked, heavy, private bool }
 
 // A candidate is a listed model with what its rule says of it.
 type candidate struct {
@@ -43,6 +49,8 @@ type candidate struct {
 	implementLink, reviewLink int
 	// kin is the same for models of the same lineages.
 	kin int
+	// order is its place among the candidates, which breaks ties: the earlier rule, then the newer model.
+	order int
 }
 
 const noPool = -1
@@ -82,7 +90,21 @@ func NewRoster(setup *Setup, catalog *registry.Catalog, now time.Time) *Roster {
 	})
 	r.keepNewest(now)
 	r.fillEmptyTiers(now)
+	r.index()
 	return r
+}
+
+// index numbers the candidates, and sums up what each pool is used for.
+func (r *Roster) index() {
+	r.uses, r.byID = make([]poolUse, len(r.setup.Pools)), make(map[string]*candidate, len(r.candidates))
+	for i, c := range r.candidates {
+		c.order, r.byID[c.ID] = i, c
+		chained := c.implementLink >= 0 && c.implementLink != anyInTier || c.reviewLink >= 0 && c.reviewLink != anyInTier
+		if use := &r.uses[c.pool]; c.excluded == "" && (c.heavy || c.light || chained) {
+			use.ranked, use.heavy = true, use.heavy || c.heavy || chained
+			use.private = use.private || !c.Free && !c.Trains && r.setup.Pools[c.pool].Cleared
+		}
+	}
 }
 
 func (c *candidate) follow(rule *Rule, setup *Setup) {

@@ -22,6 +22,7 @@ type prospect struct {
 	// perDay is that window's spare calls per day until its reset, net of the reserve, held calls
 	// and demand. It is negative where the pool will run dry first.
 	perDay float64
+	price  price
 }
 
 func newProspect(pool *Pool, state *quota.State, now time.Time) prospect {
@@ -52,45 +53,67 @@ const (
 	bandUnknown
 	bandPrepaid
 	bandShort
+	bandFailing
 	bandOrchestrator
 )
 
-// A choice is a model that can take a role.
-type choice struct {
-	*candidate
-	// calls is what the role would hold.
-	calls int
+// A merit is what places a model in a ranking. The models of one pool mostly have the same.
+type merit struct {
 	// link is its place in the role's chain, which comes before all else.
 	link int
 	band band
+	// cost is the price of one accepted job, or zero without a plan.
+	cost float64
+	// yield is score, scaled down for a model that takes more calls than usual to an accepted job.
+	yield float64
 	// score is spare calls of this model per day.
 	score float64
-	// order is its place in the roster, which breaks ties: the earlier rule, then the newer model.
-	order int
+	// calls is what the role would hold.
+	calls int
 }
 
-func (d *Decision) score(c *candidate, r *role, order int) choice {
-	p := &d.pools[c.pool]
-	scored := choice{candidate: c, calls: r.calls, link: r.link(c), score: p.perDay, order: order}
-	if cost := d.cost(c); scored.score > 0 && cost > 0 {
-		scored.score /= cost
-	}
-	switch {
-	case p.Orchestrator:
-		scored.band = bandOrchestrator
-	case p.paid(c):
-		scored.band = bandPrepaid
-	case !p.sized():
-		scored.band = bandUnknown
-	case scored.score < 0:
-		scored.band = bandShort
-	}
+func (d *Decision) score(c *candidate, r *role) merit {
+	p, record := &d.pools[c.pool], r.record(c)
+	m := merit{link: r.link(c), band: d.band(c, record), score: p.perDay, calls: r.callsOf(c)}
+	cost, effort := d.cost(c), record.perAccepted(r.typical())/float64(r.typical())
 	if p.paid(c) {
-		scored.score = 0
+		m.score = 0
+	} else if m.score > 0 && cost > 0 {
+		m.score /= cost
 	}
-	return scored
+	if m.cost, m.yield = p.price.total*cost*effort, m.score/effort; m.score <= 0 {
+		m.yield = (m.score - 1) * effort
+	}
+	return m
 }
 
-func betterFirst(x, y choice) int {
-	return cmp.Or(x.link-y.link, int(x.band-y.band), cmp.Compare(y.score, x.score), x.order-y.order)
+func (d *Decision) band(c *candidate, record record) band {
+	switch p := &d.pools[c.pool]; {
+	case p.Orchestrator:
+		return bandOrchestrator
+	case record.failing():
+		return bandFailing
+	case p.paid(c):
+		return bandPrepaid
+	case !p.sized():
+		return bandUnknown
+	case p.perDay >= 0, d.planned && p.price.total < d.dearestSpare:
+		// A pool that is busy only because it is the cheapest stays ahead of dearer ones.
+		return bandSpare
+	default:
+		return bandShort
+	}
+}
+
+// compare is negative if m ranks before other.
+func (m *merit) compare(other *merit) int {
+	switch {
+	case m.link != other.link:
+		return m.link - other.link
+	case m.band != other.band:
+		return int(m.band - other.band)
+	case m.cost != other.cost:
+		return cmp.Compare(m.cost, other.cost)
+	}
+	return cmp.Compare(other.yield, m.yield)
 }

@@ -32,7 +32,7 @@ func (c *cli) root() *cobra.Command {
 		c.modelsCommand(),
 		c.useCommand(),
 
-		// planner
+		c.statsCommand(), c.simulateCommand(),
 	)
 
 	addGroup(root, "Media and direct calls") // media

@@ -46,6 +46,9 @@ func remarks(out term.Printer, pools []router.Quota) {
 		if q.Why != "" {
 			lines = append(lines, q.Why)
 		}
+		if q.Outlook != nil && q.Why == "" {
+			lines = append(lines, fmt.Sprintf("%s (%s): %s", q.Pool, q.Outlook.Window, q.Outlook.Text))
+		}
 		for _, b := range q.Breakers {
 			if line := q.Pool + ": " + b.Why; line != q.Why {
 				lines = append(lines, line)
