@@ -60,6 +60,13 @@ func Load(options Options) (*Config, error) {
 	return c, nil
 }
 
+// Locate returns a Config with only its environment and its places: File, Project, StateDir and
+// CacheDir. It reads no settings, so it works where they are at fault.
+func Locate(options Options) (*Config, error) {
+	c, _, err := locate(options)
+	return c, err
+}
+
 // Parse reads one TOML document in the config's format, with no defaults and no other layer.
 // Errors name source.
 func Parse(source, text string) (*Config, error) {

@@ -75,7 +75,7 @@ type failure struct {
 // execute runs one command line. It is the one place where an error becomes an exit code.
 func (c *cli) execute(ctx context.Context, args []string) exit.Code {
 	root := c.root()
-	root.SetArgs(args)
+	root.SetArgs(keepTasksText(root, args))
 	command, err := root.ExecuteContextC(ctx)
 	code := exit.Of(err)
 	if err == nil || errors.Is(err, errShown) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/route/route/config"
 	"github.com/route/route/internal/proc"
+	"github.com/route/route/internal/run"
 	"github.com/route/route/internal/setup"
 	"github.com/route/route/internal/statusline"
 )
@@ -37,6 +38,7 @@ func (c *cli) openIn(ctx context.Context, dir string) (*setup.App, error) {
 	app, err := setup.Open(ctx, cfg, parts)
 	if err == nil {
 		statusline.Collect(ctx, app)
+		run.SettleOwed(ctx, app)
 	}
 	return app, err
 }

@@ -16,13 +16,19 @@ func (c *cli) root() *cobra.Command {
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "print one JSON value on stdout")
 	root.PersistentFlags().StringVar(&c.configFile, "config", "", "read this config `file` in place of the user's")
 	root.PersistentFlags().StringVar(&c.store, "store", "", "keep state in this Redis `URL` or SQLite file")
-	root.AddCommand(c.refreshCommand())
+	root.AddCommand(c.refreshCommand(), c.superviseCommand())
 
-	addGroup(root, "Delegate work") // run
+	addGroup(root, "Delegate work",
+		c.implementCommand(), c.investigateCommand(), c.reviewCommand(),
 
-	addGroup(root, "Follow and finish runs") // runs
+		// workspace: batch, spec, trial
+	)
 
-	// workspace
+	addGroup(root, "Follow and finish runs",
+		c.runsCommand(), c.watchCommand(), c.inspectCommand(), c.waitCommand(), c.stopCommand(), c.resumeCommand(),
+
+		// workspace: apply, undo
+	)
 
 	addGroup(root, "Quota and models",
 		c.recommendCommand(), c.quotaCommand(), c.avoidCommand(), c.breakerCommand(), c.leaseCommand(),

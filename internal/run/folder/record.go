@@ -3,8 +3,10 @@
 package folder
 
 import (
+	"strconv"
 	"time"
 
+	"github.com/route/route/internal/audit"
 	"github.com/route/route/internal/exit"
 	"github.com/route/route/internal/run/verdict"
 	"github.com/route/route/internal/workspace"
@@ -43,6 +45,8 @@ type Record struct {
 	Attempts    []Attempt `json:"attempts"`
 	// Session is the agent's id for the worker's latest conversation.
 	Session string `json:"session"`
+	// SessionDeleted is set once the sessions have been deleted, which rules out a resume.
+	SessionDeleted bool `json:"session_deleted"`
 	// Delivered is set once the worker has ended its turn with an answer.
 	Delivered bool `json:"delivered"`
 
@@ -55,7 +59,7 @@ type Record struct {
 	// ReviewAttempts are all the reviewers that were asked, whatever came of it.
 	ReviewAttempts []Attempt `json:"review_attempts"`
 	// Flags are what the checks that cost no model found.
-	Flags []Flag `json:"flags"`
+	Flags []audit.Flag `json:"flags"`
 	// Citations are the places that an investigation names.
 	Citations []Citation `json:"citations"`
 	// Inspection is the supervisor's latest judgement of the worker's course, or nil.
@@ -88,7 +92,7 @@ func NewRecord(kind Kind, now time.Time) Record {
 	return Record{
 		Version: Version, Kind: kind, State: Starting, Phase: Preparing, ExitCode: exit.StillRunning, StartedAt: now, ActiveAt: now,
 		Attempts: []Attempt{}, Files: []workspace.File{}, Ignored: []workspace.File{}, ReviewAttempts: []Attempt{},
-		Flags: []Flag{}, Citations: []Citation{}, Notes: []string{},
+		Flags: []audit.Flag{}, Citations: []Citation{}, Notes: []string{},
 	}
 }
 
@@ -106,7 +110,7 @@ const MaxResumes = 2
 
 // Resumable reports whether the run was cut off and may be continued.
 func (r *Record) Resumable() bool {
-	return r.CutOff() && r.Kind != KindReview && r.Resumes < MaxResumes
+	return r.CutOff() && r.Kind != KindReview && r.Resumes < MaxResumes && !r.SessionDeleted
 }
 
 // Elapsed returns the time from the run's start to its end, or to now.
@@ -223,14 +227,6 @@ type Opinion struct {
 	verdict.Review
 }
 
-// A Flag is something in a patch that deserves a look.
-type Flag struct {
-	Kind string `json:"kind"`
-	Path string `json:"path"`
-	Line int    `json:"line"`
-	Text string `json:"text"`
-}
-
 // A Citation is a place that an investigation names.
 type Citation struct {
 	Path string `json:"path"`
@@ -240,6 +236,17 @@ type Citation struct {
 	Exists  bool `json:"exists"`
 	// Problem says what is wrong with one that does not exist.
 	Problem string `json:"problem"`
+}
+
+func (c Citation) String() string {
+	text := c.Path
+	if c.Line > 0 {
+		text += ":" + strconv.Itoa(c.Line)
+	}
+	if c.EndLine > 0 {
+		text += "-" + strconv.Itoa(c.EndLine)
+	}
+	return text
 }
 
 // An Inspection judges the course that a worker is on.

@@ -27,6 +27,7 @@ const (
 	ReportFile = "report.md"
 	ResultFile = "result.json"
 	VerifyFile = "verify.log"
+	SetupFile  = "setup.log"
 	// OptionsFile holds what the run was started with, for a resume.
 	OptionsFile = "options.json"
 
@@ -145,11 +146,15 @@ func (r *Run) Save() error { return atomicfile.WriteJSON(r.Path(StatusFile), r.R
 
 // Conclude writes result.json, and then status.json, so that a run that has ended has a result.
 func (r *Run) Conclude() error {
-	r.Phase = ""
-	if err := atomicfile.WriteJSON(r.Path(ResultFile), r.Record, 0o600); err != nil {
-		return err
+	ended := r.Record
+	ended.Phase = ""
+	for _, name := range []string{ResultFile, StatusFile} {
+		if err := atomicfile.WriteJSON(r.Path(name), ended, 0o600); err != nil {
+			return err
+		}
 	}
-	return r.Save()
+	r.Phase = ""
+	return nil
 }
 
 // Reopen saves the record of a resumed run, and takes away what its earlier end left.

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/route/route/internal/exit"
+	"github.com/route/route/internal/run"
+	"github.com/route/route/internal/run/folder"
+	"github.com/route/route/internal/term"
+)
+
+func (c *cli) stopCommand() *cobra.Command {
+	var all, deleteSessions bool
+	cmd := &cobra.Command{
+		Use:   "stop [RUN | SESSION | --all]",
+		Short: "Stop a run, and every process that it started",
+		Long: `Stop a run, and every process that it started, even if its supervisor has died.
+
+It prints "interrupted" if something was running and "idle" if nothing was: from then on, no file
+is written and no model is called. "UNCONFIRMED", with exit 1, means that something may still run.
+The patch and the report are written, and the run can be resumed.`,
+		Example:           "  route stop\n  route stop k3x9 --delete\n  route stop --all",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: c.completeRuns,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			runner, err := c.runner()
+			if err != nil {
+				return err
+			}
+			runs, err := toStop(cmd.Context(), runner, args, all)
+			if err != nil {
+				return err
+			}
+			stops := make([]run.Stop, len(runs))
+			var stopping sync.WaitGroup
+			for i := range runs {
+				stopping.Go(func() { stops[i] = runner.Stop(cmd.Context(), runs[i], deleteSessions) })
+			}
+			stopping.Wait()
+			var result any = stops
+			if !all {
+				result = stops[0]
+			}
+			if err := c.print(result, func() { showStops(c.out, stops) }); err != nil {
+				return err
+			}
+			if slices.ContainsFunc(stops, func(s run.Stop) bool { return s.Interrupt == folder.Unconfirmed || deleteSessions && !s.Deleted }) {
+				return endWith(exit.Failure)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "stop every run that is under way, in any project")
+	cmd.Flags().BoolVar(&deleteSessions, "delete", false, "also delete the run's sessions, so that it cannot be resumed")
+	return cmd
+}
+
+func toStop(ctx context.Context, runner *run.Runner, args []string, all bool) ([]*folder.Run, error) {
+	mayRun := func(r *folder.Run) bool { return unfinished(r) || r.Interrupt == folder.Unconfirmed }
+	switch {
+	case !all:
+		one, err := findRun(ctx, runner, args, "can be stopped", mayRun, anyRun)
+		return []*folder.Run{one}, err
+	case len(args) > 0:
+		return nil, exit.Errorf(exit.Usage, "name a run or pass --all, not both")
+	}
+	runs, _ := runner.Runs().List("") // One that cannot be read must not keep the others running.
+	return slices.DeleteFunc(runs, func(r *folder.Run) bool { return !mayRun(r) }), nil
+}
+
+func showStops(p term.Printer, stops []run.Stop) {
+	if len(stops) == 0 {
+		p.Printf("%s: no run is under way\n", folder.Idle)
+	}
+	for _, stop := range stops {
+		colour := term.Green
+		if stop.Interrupt == folder.Unconfirmed {
+			colour = term.Red
+		}
+		p.Printf("%s: run %s (%s)\n", colour.Of(string(stop.Interrupt)), stop.ID, stop.State)
+		if stop.Deleted {
+			p.Printf("  its sessions are deleted\n")
+		}
+		if stop.Problem != "" {
+			p.Printf("  %s\n", stop.Problem)
+		}
+	}
+}

@@ -1,0 +1,178 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/route/route/internal/proc"
+	"github.com/route/route/internal/run/folder"
+	"github.com/route/route/internal/standin"
+	"github.com/route/route/internal/testenv"
+)
+
+// The scripted models of a job's world, each of its own family and in its own pool.
+const (
+	jobGLM  = "glm-5.3"
+	jobMiMo = "mimo-v2.6-pro"
+	jobGPT  = "gpt-6-luna"
+)
+
+const (
+	jobApproval = "It does what was asked.\n```json\n" + `{"verdict": "approve", "summary": "Complete.", "findings": []}` + "\n```"
+	jobPatience = 3 * time.Minute
+)
+
+// jobAgents are the agents that every story runs on. The last is a stand-in for Claude Code.
+var jobAgents = []string{"opencode2", "opencode1", "codex", "claude"}
+
+// A jobWorld is a repository, an agent and a scripted vendor. GLM works, MiMo takes over, and GPT approves.
+type jobWorld struct {
+	*testenv.World
+	t      testing.TB
+	vendor *standin.Vendor
+	// ids are the full ids of the models, by name.
+	ids map[string]string
+}
+
+func newJobWorld(t testing.TB, agent string) *jobWorld {
+	t.Helper()
+	vendor, err := standin.Start()
+	testenv.Must(t, err)
+	t.Cleanup(vendor.Close)
+	w := &jobWorld{World: testenv.NewWorld(t), t: t, vendor: vendor, ids: map[string]string{}}
+	for _, name := range []string{jobGLM, jobMiMo, jobGPT} {
+		w.ids[name] = agent + "/" + name
+	}
+	switch agent {
+	case "codex":
+		w.Codex(vendor.URL, jobGLM, jobMiMo, jobGPT)
+	case "claude":
+		w.Claude(vendor.URL, jobGLM, jobMiMo, jobGPT)
+	default:
+		w.ids = map[string]string{jobGLM: "zai-coding-plan/" + jobGLM, jobMiMo: "opencode-go/" + jobMiMo, jobGPT: "lab/" + jobGPT}
+		w.Opencode(int(agent[len(agent)-1]-'0'), vendor.URL, w.ids[jobGLM], w.ids[jobMiMo], w.ids[jobGPT])
+		agent = "opencode"
+	}
+	w.Configure(fmt.Sprintf(`discover = false
+providers.%[1]s.type = %[1]q
+pools.zai = { vendor = "zai", poll = "0s" }
+pools.opencode_go = { vendor = "opencode-go", poll = "0s" }
+pools.lab.windows = [{ name = "1d", length = "24h", limit = 1000 }]
+models = [{ match = %[2]q, pool = "zai" }, { match = %[3]q, pool = "opencode_go" }, { match = %[4]q, pool = "lab" }]
+roles.implement.chain = [%[2]q, %[3]q]
+roles.review.chain = [%[2]q, %[3]q, %[4]q]
+`, agent, w.ids[jobGLM], w.ids[jobMiMo], w.ids[jobGPT]))
+	vendor.Script(jobMiMo, standin.Say(jobApproval))
+	vendor.Script(jobGPT, standin.Say(jobApproval))
+	w.Git("init", "--quiet")
+	w.Write("README.md", "A project.\n")
+	w.Git("add", ".")
+	w.Git("commit", "--quiet", "-m", "Begin")
+	testenv.Binary(t)
+	t.Cleanup(func() { w.Route("stop", "--all") })
+	return w
+}
+
+// jobLimit is Z.AI's error 1308, with a reset two hours away. The vendor writes it in China's time.
+func jobLimit() standin.Step {
+	reset := time.Now().Add(2 * time.Hour).In(time.FixedZone("", 8*3600)).Format(time.DateTime)
+	return standin.Refuse(429, `{"error":{"code":"1308","message":"Usage limit reached for 5 hour. Your limit will reset at `+reset+`"}}`, "Retry-After", "7200")
+}
+
+// record runs a command that prints a run, and wants it to end with the code.
+func (w *jobWorld) record(code int, args ...string) (record folder.Record) {
+	w.t.Helper()
+	w.Route(append(args, "--json")...).Want(code).JSON(&record)
+	return record
+}
+
+// read returns a file of the project or, by its absolute path, any other.
+func (w *jobWorld) read(path ...string) string {
+	w.t.Helper()
+	name := filepath.Join(path...)
+	if !filepath.IsAbs(name) {
+		name = filepath.Join(w.Dir, name)
+	}
+	data, err := os.ReadFile(name)
+	testenv.Must(w.t, err)
+	return string(data)
+}
+
+func (w *jobWorld) exists(name string) bool {
+	_, err := os.Lstat(filepath.Join(w.Dir, name))
+	return err == nil
+}
+
+func (w *jobWorld) until(what string, holds func() bool) {
+	w.t.Helper()
+	for deadline := time.Now().Add(jobPatience); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			w.t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+// asked waits until the vendor has answered a request with a step of the kind.
+func (w *jobWorld) asked(kind standin.Kind) {
+	w.t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), jobPatience)
+	defer cancel()
+	_, err := w.vendor.Await(ctx, func(r standin.Request) bool { return r.Step.Kind == kind })
+	testenv.Must(w.t, err)
+}
+
+// requests returns the calls of one model.
+func (w *jobWorld) requests(model string) (requests []standin.Request) {
+	for _, request := range w.vendor.Requests() {
+		if request.Model == model {
+			requests = append(requests, request)
+		}
+	}
+	return requests
+}
+
+// wantFolder checks that a run that has ended left every file, and the record as its result.
+func (w *jobWorld) wantFolder(record folder.Record) {
+	w.t.Helper()
+	for _, name := range strings.Fields("spec.md status.json live.log events.jsonl changes.patch final.md report.md result.json") {
+		if info, err := os.Stat(filepath.Join(record.Dir, name)); err != nil || info.Mode().Perm() != 0o600 {
+			w.t.Errorf("%s: %v, %v", name, info, err)
+		}
+	}
+	var result folder.Record
+	testenv.Must(w.t, json.Unmarshal([]byte(w.read(record.Dir, "result.json")), &result))
+	if result.State != record.State || result.ExitCode != record.ExitCode || result.Phase != "" {
+		w.t.Errorf("result.json has %s and exit %d, and the command said %s and %d", result.State, result.ExitCode, record.State, record.ExitCode)
+	}
+}
+
+// wantNoProcess checks that nothing of a run is alive. Whatever is, it ends.
+func (w *jobWorld) wantNoProcess(record folder.Record) {
+	w.t.Helper()
+	if left, err := proc.Sweep(context.Background(), proc.Marker(record.Marker), 0); left > 0 || err != nil {
+		w.t.Errorf("the job left %d processes behind: %v", left, err)
+	}
+}
+
+func jobWant(t testing.TB, text string, fragments ...string) {
+	t.Helper()
+	for _, fragment := range fragments {
+		if !strings.Contains(text, fragment) {
+			t.Errorf("%q is missing from:\n%s", fragment, text)
+		}
+	}
+}
+
+func jobOutcomes(attempts []folder.Attempt) string {
+	var outcomes []string
+	for _, attempt := range attempts {
+		outcomes = append(outcomes, attempt.Model[strings.IndexByte(attempt.Model, '/')+1:]+":"+attempt.Outcome)
+	}
+	return strings.Join(outcomes, " ")
+}

@@ -1,0 +1,253 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/route/route/internal/atomicfile"
+	"github.com/route/route/internal/run/folder"
+	"github.com/route/route/internal/setup"
+	"github.com/route/route/quota"
+	"github.com/route/route/router"
+)
+
+const (
+	// leaseTTL is short, so that a supervisor that dies holds its pools for no longer.
+	leaseTTL = 2 * time.Minute
+	// storePause is how long a job leaves a store alone that has failed.
+	storePause = 10 * time.Second
+)
+
+// take leases the first of the requests that can be met, or returns the last one's error.
+func (j *Job) take(ctx context.Context, requests ...router.Request) (err error) {
+	for _, request := range requests {
+		if j.lease, err = j.app.Broker.Lease(ctx, router.LeaseRequest{Request: request, TTL: leaseTTL}); err == nil {
+			break
+		}
+	}
+	if err == nil && j.log != nil {
+		j.noteLease()
+		j.save()
+	}
+	return err
+}
+
+// noteLease puts a new lease into the record, from which another process could settle it.
+func (j *Job) noteLease() {
+	if j.lease != nil {
+		j.run.Lease = &folder.Lease{ID: j.lease.ID}
+		j.scheduleRenewal(j.lease)
+	}
+}
+
+// scheduleRenewal leaves time for two more tries. It holds however far the store's clock is from ours.
+func (j *Job) scheduleRenewal(lease *router.Lease) {
+	j.renewAt = time.Now().Add(min(time.Until(lease.ExpiresAt), leaseTTL) / 3)
+}
+
+// renew holds the lease for longer. It returns a setback once the shift's pool has reached its
+// reserve. The shift is nil between turns. A store that is down stops nothing.
+func (j *Job) renew(ctx context.Context, s *shift) error {
+	if j.lease == nil || ctx.Err() != nil || time.Now().Before(j.storeRetryAt) {
+		return nil
+	}
+	var progress router.Progress
+	if used := j.run.Lease; s != nil && s.reviews() {
+		progress.ReviewCalls = used.Review.Calls
+	} else if s != nil {
+		progress.Calls = used.Work.Calls
+	}
+	lease, err := j.app.Broker.Renew(ctx, j.lease.ID, progress)
+	_, refused := errors.AsType[*router.Refusal](err)
+	switch {
+	case err == nil:
+		j.scheduleRenewal(lease)
+	case s != nil && (refused || errors.Is(err, router.ErrLeaseConflict)):
+		return j.outOfRoom(s, err.Error())
+	default:
+		j.storeRetryAt = time.Now().Add(storePause)
+	}
+	return nil
+}
+
+func (j *Job) outOfRoom(s *shift, why string) error {
+	return &setback{s.row.ID, router.Diagnosis{Class: noRoom, Pool: s.row.Pool, Message: why}}
+}
+
+// keepPolling reads the pools that fall due, so that a long job sees its reserve coming.
+func (j *Job) keepPolling(ctx context.Context) {
+	every := time.Minute
+	for _, pool := range j.app.Broker.Pools() {
+		if pool.Poll > 0 {
+			every = min(every, max(pool.Poll/2, tick))
+		}
+	}
+	for due := time.Tick(every); ; {
+		select {
+		case <-due:
+			_ = j.app.Broker.Poll(ctx, false) // The job goes on by the last reading.
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// count adds a step to the shift, the lease and the run, and returns it with what it was really billed.
+func (j *Job) count(s *shift, step quota.Usage) quota.Usage {
+	if !s.row.Paid {
+		step.CostUSD = 0
+	} else if price := s.price; price != nil && step.CostUSD <= 0 {
+		step.CostUSD = float64(step.Calls)*price.Request + (float64(step.InputTokens)*price.Input+float64(step.OutputTokens)*price.Output)/1e6
+	}
+	s.attempt().Usage.Add(step)
+	j.run.Usage.Add(step)
+	if s.reviews() {
+		j.run.Lease.Review.Add(step)
+	} else {
+		j.run.Lease.Work.Add(step)
+	}
+	return step
+}
+
+// budgetLeft returns what a pool may still be billed this month, or zero if it has no budget.
+func (j *Job) budgetLeft(ctx context.Context, name string) float64 {
+	pool, err := j.app.Broker.Pool(name)
+	if err != nil || pool.BudgetUSD == 0 {
+		return 0
+	}
+	left := pool.BudgetUSD
+	if view, err := j.app.Ledger.View(ctx); err == nil {
+		left -= view.State.Status(&pool.Pool, view.Now).SpentUSD
+	}
+	return max(left, math.SmallestNonzeroFloat64)
+}
+
+// settle ends the lease with the true count.
+func (j *Job) settle(ctx context.Context) {
+	if used := j.run.Lease; used != nil {
+		j.pay(ctx, bill{Lease: used.ID, Settlement: router.Settlement{Implementer: &used.Work, Reviewer: &used.Review, Run: j.run.ID}})
+	}
+	j.lease, j.run.Lease = nil, nil
+}
+
+// recordOutcomes adds this sitting to the history that `route stats` and the ranking read. A model
+// that a vendor refused, or that was stopped, has shown nothing of its own worth, and is left out.
+func (j *Job) recordOutcomes(ctx context.Context) {
+	run := j.run
+	entry := func(a folder.Attempt, role, tier string) quota.Entry {
+		parsed, _ := router.ParseTier(tier) // The lease has checked it.
+		return quota.Entry{
+			Kind: quota.EntryOutcome, Pool: a.Pool, Model: a.Model, Role: role, Tier: string(parsed),
+			Project: run.Project, Run: run.ID, Usage: a.Usage, Seconds: a.Seconds,
+		}
+	}
+	var entries []quota.Entry
+	if worked := run.Attempts[j.firstAttempt:]; len(worked) > 0 && run.State != folder.Stopped && telling(worked[len(worked)-1]) {
+		last := entry(worked[len(worked)-1], string(run.Kind), j.options.Tier)
+		for _, earlier := range worked[:len(worked)-1] {
+			if earlier.Model == last.Model {
+				last.Add(earlier.Usage)
+				last.Seconds += earlier.Seconds
+			}
+		}
+		last.Accepted, last.Rounds = run.Accepted, run.Reviews
+		entries = append(entries, last)
+	}
+	for _, attempt := range run.ReviewAttempts[j.firstReview:] {
+		if telling(attempt) {
+			review := entry(attempt, router.RoleReview, cmp.Or(j.options.ReviewTier, j.options.Tier))
+			review.Accepted, review.Rounds = attempt.Outcome == string(folder.Done), 1
+			entries = append(entries, review)
+		}
+	}
+	if len(entries) > 0 {
+		j.pay(ctx, bill{Entries: entries})
+	}
+}
+
+func telling(a folder.Attempt) bool {
+	switch folder.State(a.Outcome) {
+	case folder.Done, folder.Stalled, folder.Timeout, folder.OutcomeInvalid:
+		return a.Usage.Calls > 0
+	}
+	return false
+}
+
+// A bill is a change that the store is owed: a settlement, or entries for the history.
+type bill struct {
+	Version    int               `json:"version"`
+	Lease      string            `json:"lease,omitempty"`
+	Settlement router.Settlement `json:"settlement,omitzero"`
+	Entries    []quota.Entry     `json:"entries,omitempty"`
+}
+
+func (b bill) pay(ctx context.Context, broker *router.Broker) error {
+	if b.Lease == "" {
+		return broker.Record(ctx, b.Entries...)
+	}
+	if _, err := broker.Settle(ctx, b.Lease, b.Settlement); !errors.Is(err, router.ErrNotFound) {
+		return err
+	}
+	return nil // The store has forgotten the lease, and no later try will find it.
+}
+
+// pay makes a change to the store, or leaves it for [SettleOwed] while the store is down.
+func (j *Job) pay(ctx context.Context, b bill) {
+	down := b.pay(context.WithoutCancel(ctx), j.app.Broker)
+	if down == nil {
+		return
+	}
+	b.Version = folder.Version
+	dir := owedDir(j.app)
+	err := os.MkdirAll(dir, 0o700)
+	if err == nil {
+		err = atomicfile.WriteJSON(filepath.Join(dir, fmt.Sprintf("%s-%d.json", j.run.ID, time.Now().UnixNano())), b, 0o600)
+	}
+	if err != nil {
+		j.remark("the job's calls were not counted: %s", errors.Join(down, err))
+	} else if b.Lease != "" {
+		j.remark("the job's calls will be counted once the store is back: %s", down)
+	}
+}
+
+// owedDir is named after the store, so that a bill is never paid into another.
+func owedDir(app *setup.App) string {
+	sum := sha256.Sum256([]byte(app.Config.Store))
+	return filepath.Join(app.Config.StateDir, "owed", fmt.Sprintf("%x", sum[:4]))
+}
+
+// SettleOwed counts what jobs used while the store was down. What it cannot count yet stays owed.
+// With nothing owed, it costs one look at a folder.
+func SettleOwed(ctx context.Context, app *setup.App) {
+	dir := owedDir(app)
+	names, _ := fs.Glob(os.DirFS(dir), "*.json") // The pattern is well formed.
+	if len(names) == 0 {
+		return
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	if held, _ := lock.TryLock(); !held {
+		return
+	}
+	defer lock.Close()
+	for _, name := range names {
+		path := filepath.Join(dir, name)
+		var b bill
+		if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &b) != nil || b.Version != folder.Version {
+			continue
+		}
+		if b.pay(ctx, app.Broker) != nil || os.Remove(path) != nil {
+			return
+		}
+	}
+}

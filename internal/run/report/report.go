@@ -1,0 +1,243 @@
+// Package report says how a run went: in a few lines for a terminal, and in full as report.md.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/route/route/internal/audit"
+	"github.com/route/route/internal/human"
+	"github.com/route/route/internal/run/folder"
+	"github.com/route/route/internal/run/verdict"
+	"github.com/route/route/internal/term"
+	"github.com/route/route/internal/workspace"
+	"github.com/route/route/quota"
+)
+
+// Headline is the run's outcome in a word or two, in its colour.
+func Headline(r *folder.Record) term.Styled {
+	switch {
+	case r.Live():
+		return term.Plain.Of(string(r.State))
+	case r.Accepted:
+		return term.Green.Of("accepted")
+	case r.State == folder.Done:
+		return term.Yellow.Of("not accepted")
+	}
+	return term.Red.Of(string(r.State))
+}
+
+// A fact is one labelled line, and the items that are listed under it.
+type fact struct {
+	label string
+	text  term.Styled
+	items []string
+}
+
+func facts(r *folder.Record) []fact {
+	var all []fact
+	add := func(label string, text term.Styled, items ...string) { all = append(all, fact{label, text, items}) }
+	if len(r.Attempts) > 0 {
+		add("worker", term.Plain.Of(attempts(r.Attempts)))
+	}
+	if r.Kind != folder.KindInvestigate {
+		add("files", term.Plain.Of(human.Count(len(r.Files), "file")+" changed"), describe(r.Files, file)...)
+	}
+	if len(r.Ignored) > 0 {
+		add("ignored", term.Yellow.Of("edits to git-ignored files, which the patch does not hold"), describe(r.Ignored, file)...)
+	}
+	if r.Kind == folder.KindImplement {
+		add("check", check(r.Verify))
+	}
+	if len(r.Flags) > 0 {
+		add("flags", term.Yellow.Of(human.Count(len(r.Flags), "thing")+" to look at"), describe(r.Flags, audit.Flag.String)...)
+	}
+	if r.Kind == folder.KindInvestigate {
+		add("cited", term.Plain.Of(human.Count(len(r.Citations), "place")), describe(r.Citations, citation)...)
+	} else {
+		all = append(all, reviews(r)...)
+	}
+	if r.Inspection != nil && r.CutOff() {
+		add("course", term.Plain.Of(r.Inspection.Verdict), r.Inspection.Evidence...)
+	}
+	if r.Interrupt != "" {
+		add("stop", term.Plain.Of(string(r.Interrupt)))
+	}
+	for _, note := range r.Notes {
+		add("note", term.Plain.Of(note))
+	}
+	add("used", term.Plain.Of(Usage(r.Usage)+", in "+Duration(r.Elapsed(time.Now()))))
+	for _, step := range Next(r) {
+		add("next", term.Bold.Of(step))
+	}
+	return all
+}
+
+func describe[T any](values []T, text func(T) string) []string {
+	lines := make([]string, len(values))
+	for i, value := range values {
+		lines[i] = text(value)
+	}
+	return lines
+}
+
+func attempts(all []folder.Attempt) string {
+	return strings.Join(describe(all, func(a folder.Attempt) string { return a.Model + " (" + a.Outcome + ")" }), ", then ")
+}
+
+func file(f workspace.File) string {
+	if f.From != "" {
+		return fmt.Sprintf("%s %s to %s", f.Change, f.From, f.Path)
+	}
+	return fmt.Sprintf("%s %s", f.Change, f.Path)
+}
+
+func citation(c folder.Citation) string {
+	if c.Exists {
+		return c.String() + " exists"
+	}
+	return c.String() + " NOT FOUND: " + c.Problem
+}
+
+func check(v *folder.Verify) term.Styled {
+	switch {
+	case v == nil:
+		return term.Yellow.Of("NOT VERIFIED")
+	case v.Passed:
+		return term.Green.Of("passed: " + v.Command)
+	}
+	return term.Red.Of(fmt.Sprintf("FAILED with exit %d: %s", v.ExitCode, v.Command))
+}
+
+func reviews(r *folder.Record) []fact {
+	if r.Review == nil {
+		text := "not reviewed"
+		if len(r.ReviewAttempts) > 0 {
+			text += "; asked " + attempts(r.ReviewAttempts)
+		}
+		return []fact{{label: "review", text: term.Yellow.Of(text)}}
+	}
+	all := []fact{opinion(r.Review.Opinion)}
+	if r.Review.Other != nil {
+		all = append(all, opinion(*r.Review.Other))
+	}
+	return all
+}
+
+func opinion(o folder.Opinion) fact {
+	colour := term.Yellow
+	if o.Verdict == verdict.Approve {
+		colour = term.Green
+	}
+	text := strings.TrimSuffix(fmt.Sprintf("%s, by %s: %s", o.Verdict, o.Reviewer, o.Summary), ": ")
+	return fact{"review", colour.Of(text), describe(o.Findings, verdict.Finding.String)}
+}
+
+// Next returns the commands that follow from how the run stands.
+func Next(r *folder.Record) []string {
+	var steps []string
+	if r.Live() {
+		return []string{"route watch " + r.ID, "route wait " + r.ID}
+	}
+	if r.Interrupt == folder.Unconfirmed || r.Orphaned() {
+		steps = append(steps, "route stop "+r.ID)
+	}
+	if r.Resumable() {
+		steps = append(steps, "route resume "+r.ID)
+	}
+	switch {
+	case r.Kind != folder.KindImplement || len(r.Files) == 0:
+	case r.Worktree != "" && r.State == folder.Done:
+		steps = append(steps, "route apply "+r.ID)
+	case r.Worktree == "" && !r.Accepted:
+		steps = append(steps, "route undo "+r.ID)
+	}
+	return steps
+}
+
+// Print shows the outcome in a few lines.
+func Print(p term.Printer, r *folder.Record) {
+	const maxItems, width = 12, 400
+	p.Printf("%s: %s\n", Headline(r), cmp.Or(r.Reason, string(r.Phase)))
+	for _, f := range facts(r) {
+		p.Printf("  %s %s\n", term.Dim.Of(fmt.Sprintf("%-7s", f.label)), f.text.Colour.Of(term.Line(f.text.Text, width)))
+		for _, item := range f.items[:min(len(f.items), maxItems)] {
+			p.Printf("            %s\n", term.Line(item, width))
+		}
+		if len(f.items) > maxItems {
+			p.Printf("            and %d more, in the report\n", len(f.items)-maxItems)
+		}
+	}
+	p.Printf("  %s %s\n", term.Dim.Of("folder "), r.Dir)
+}
+
+// Markdown returns report.md, given the worker's last message.
+func Markdown(r *folder.Record, final string) string {
+	const width = 4000
+	var text strings.Builder
+	line := func(format, value string) { fmt.Fprintf(&text, format, inert(term.Line(value, width))) }
+	line("# %s\n\n", r.Title)
+	fmt.Fprintf(&text, "**%s**: ", Headline(r))
+	line("%s\n\n", r.Reason)
+	line("- run: %s\n", fmt.Sprintf("%s, state %s, exit %d", r.ID, r.State, r.ExitCode))
+	line("- worked in: %s\n", r.WorkDir)
+	if r.Session != "" {
+		line("- session: %s\n", r.Session)
+	}
+	for _, f := range facts(r) {
+		line("- %s\n", f.label+": "+f.text.Text)
+		for _, item := range f.items {
+			line("  - %s\n", item)
+		}
+	}
+	if r.Verify != nil && r.Verify.Output != "" {
+		fmt.Fprintf(&text, "\n## The end of the check's output\n\n%s\n", Fence(term.Clean(r.Verify.Output)))
+	}
+	if final != "" {
+		fmt.Fprintf(&text, "\n## The model's last message, which proves nothing\n\n%s\n", Fence(term.Clean(final)))
+	}
+	return text.String()
+}
+
+// inert keeps text from becoming HTML, a link or an image where the report is rendered.
+func inert(text string) string { return strings.NewReplacer("<", `\<`, "](", `]\(`).Replace(text) }
+
+// Fence returns text as a Markdown code block that nothing in it can close.
+func Fence(text string) string {
+	longest, run := 2, 0
+	for i := range len(text) {
+		if run++; text[i] != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
+}
+
+// Usage returns calls, tokens and any money billed.
+func Usage(u quota.Usage) string {
+	text := fmt.Sprintf("%s, %d tokens", human.Count(u.Calls, "call"), u.InputTokens+u.OutputTokens)
+	if u.CostUSD > 0 {
+		text += ", " + Dollars(u.CostUSD)
+	}
+	return text
+}
+
+// Dollars shows an amount in cents, or finer where it is small.
+func Dollars(usd float64) string {
+	if usd > 0 && usd < 0.1 {
+		return fmt.Sprintf("$%.4f", usd)
+	}
+	return fmt.Sprintf("$%.2f", usd)
+}
+
+// Duration words a length of time, and one of a few seconds in tenths.
+func Duration(d time.Duration) string {
+	if d < 10*time.Second {
+		return d.Round(100 * time.Millisecond).String()
+	}
+	return human.Span(d)
+}
