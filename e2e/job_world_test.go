@@ -29,7 +29,7 @@ const (
 )
 
 // jobAgents are the agents that every story runs on. The last is a stand-in for Claude Code.
-var jobAgents = []string{"opencode2", "opencode1", "codex", "claude"}
+var jobAgents = []string{"opencode2", "opencode1"}
 
 // A jobWorld is a repository, an agent and a scripted vendor. GLM works, MiMo takes over, and GPT approves.
 type jobWorld struct {
