@@ -4,6 +4,7 @@ import (
 	"errors"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -25,7 +26,7 @@ func (o Options) editClaudeServers(f *jsonFile) error {
 // editServer edits the MCP entry at path, which names its program at the further path. In an entry
 // that is there already, it keeps all else, such as variables that the user has added.
 func (o Options) editServer(f *jsonFile, entry object, path []string, further ...string) error {
-	program := append(path[:len(path):len(path)], further...)
+	program := slices.Concat(path, further)
 	there, ours := f.find(path...) != nil, o.isRoute(f.str(program...))
 	switch {
 	case o.Uninstall && ours:

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,11 +45,7 @@ func TestTheRealHostsFindTheSkillAndStartTheServer(t *testing.T) {
 			if started, err := os.ReadFile(filepath.Join(h.Home, "started")); string(started) != "mcp key\n" {
 				t.Errorf("the server was started with %q: %v", started, err)
 			}
-			var told string
-			for _, request := range vendor.Requests() {
-				told += request.System + strings.Join(request.Prompts, "")
-			}
-			if !strings.Contains(told, "route/SKILL.md") && !strings.Contains(told, "Hand a well-specified coding task") {
+			if told := fmt.Sprint(vendor.Requests()); !strings.Contains(told, "route/SKILL.md") && !strings.Contains(told, "Hand a well-specified coding task") {
 				t.Errorf("the model was not told of the skill:\n%s", told)
 			}
 		})

@@ -81,8 +81,10 @@ func (s *session) arguments(model, effort string) []string {
 }
 
 func (s *session) Prompt(ctx context.Context, prompt adapter.Turn, emit func(adapter.Event)) (adapter.Outcome, error) {
-	if ctx.Err() != nil {
+	select {
+	case <-ctx.Done():
 		return adapter.Outcome{End: adapter.EndInterrupted}, nil
+	default:
 	}
 	_, model, _ := strings.Cut(prompt.Model, "/")
 	cmd := exec.Command(s.command, s.arguments(model, prompt.Variant)...)

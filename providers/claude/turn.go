@@ -109,9 +109,10 @@ func (t *turn) handle(raw []byte, now time.Time) {
 	}
 	switch line.Type {
 	case "system":
-		if line.Subtype == "init" {
+		switch line.Subtype {
+		case "init":
 			t.checkKey(line.APIKeySource)
-		} else if line.Subtype == "api_retry" {
+		case "api_retry":
 			t.retry(line)
 		}
 	case "stream_event":

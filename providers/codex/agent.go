@@ -133,7 +133,7 @@ func (a agent) Delete(ctx context.Context, spec adapter.SessionSpec) error {
 	if spec.Resume == "" {
 		return nil
 	}
-	err := ask(ctx, a.Command, a.workerEnv(spec), func(s *server) error {
+	err := ask(ctx, a.Command, a.Env, func(s *server) error {
 		return s.call(ctx, "thread/delete", object{"threadId": spec.Resume}, nil)
 	})
 	if refusal, ok := errors.AsType[*rpcError](err); ok && strings.Contains(refusal.Message, "no rollout found") {

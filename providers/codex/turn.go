@@ -16,8 +16,10 @@ import (
 const interruptLimit = 5 * time.Second
 
 func (s *session) Prompt(ctx context.Context, prompt adapter.Turn, emit func(adapter.Event)) (adapter.Outcome, error) {
-	if ctx.Err() != nil {
+	select {
+	case <-ctx.Done():
 		return adapter.Outcome{End: adapter.EndInterrupted}, nil
+	default:
 	}
 	t := &turn{thread: s.thread, model: modelName(prompt.Model), tokens: &s.tokens, emit: emit}
 	if s.keyLogin {
