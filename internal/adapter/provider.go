@@ -20,6 +20,8 @@ type ProviderType struct {
 	Lister func(Provider) registry.Lister
 	// Agent returns what runs jobs. It does no I/O. The field is nil for a type that runs none.
 	Agent func(Provider) Agent
+	// Direct returns an HTTP API's clients. It does no I/O. The field is nil for an agent.
+	Direct func(Provider) Direct
 }
 
 // A Provider is one configured or discovered provider.

@@ -3,6 +3,8 @@ package openai
 
 import (
 	"github.com/route/route/internal/adapter"
+	"github.com/route/route/providers/internal/call"
+	"github.com/route/route/providers/internal/chat"
 	"github.com/route/route/registry"
 )
 
@@ -13,5 +15,8 @@ func Provider() adapter.ProviderType {
 		BaseURL: "https://api.openai.com/v1",
 		KeyEnv:  []string{"OPENAI_API_KEY"},
 		Lister:  func(p adapter.Provider) registry.Lister { return lister{p} },
+		Direct: func(p adapter.Provider) adapter.Direct {
+			return adapter.Direct{Chatter: chat.Client{API: call.Bearer(p)}}
+		},
 	}
 }

@@ -14,5 +14,6 @@ func Provider() adapter.ProviderType {
 		UsagePath: "/key",
 		KeyEnv:    []string{"OPENROUTER_API_KEY"},
 		Lister:    func(p adapter.Provider) registry.Lister { return lister{p} },
+		Direct:    direct,
 	}
 }
