@@ -110,6 +110,22 @@ func (b *Broker) Gate(ctx context.Context, request Request) (Gate, error) {
 	}, nil
 }
 
+// Admit is a [Gate] for one model, which need not be listed: some APIs list only a part of theirs.
+// It returns the model as the config's rules amend it.
+func (b *Broker) Admit(ctx context.Context, model registry.Model, request Request) (Model, error) {
+	view, err := b.ledger.View(ctx)
+	if err != nil {
+		return Model{}, err
+	}
+	roster := NewRoster(&b.setup, &registry.Catalog{Models: []registry.Model{model}}, view.Now)
+	d, err := roster.begin(view.State, Request{Public: request.Public, Project: request.Project, Exclude: request.Exclude}, view.Now)
+	if err != nil {
+		return Model{}, err
+	}
+	c := &roster.listed[0]
+	return roster.model(c), d.admit(c, &role{calls: max(request.Calls, 1)})
+}
+
 func (d *Decision) admit(c *candidate, r *role) error {
 	p := &prospect{}
 	if c.pool != noPool {

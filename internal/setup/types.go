@@ -4,6 +4,7 @@ import (
 	"github.com/route/route/internal/adapter"
 	"github.com/route/route/providers/claude"
 	"github.com/route/route/providers/codex"
+	"github.com/route/route/providers/elevenlabs"
 	"github.com/route/route/providers/openai"
 	"github.com/route/route/providers/opencode"
 	"github.com/route/route/providers/openrouter"
@@ -16,6 +17,7 @@ func providerTypes() []adapter.ProviderType {
 		codex.Provider(),
 		claude.Provider(),
 		openrouter.Provider(),
+		elevenlabs.Provider(),
 		openai.Provider(),
 	}
 }

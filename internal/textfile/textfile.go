@@ -35,12 +35,21 @@ func ReadFrom(r io.Reader, name string, limit int64) (string, error) {
 	if int64(len(raw)) > limit {
 		return "", exit.Errorf(exit.Usage, "%s is over the limit of %s", name, size(limit))
 	}
-	text, _, err := transform.String(unicode.BOMOverride(encoding.UTF8Validator), string(raw))
+	text, _, err := transform.String(decoder(), string(raw))
 	if err != nil || strings.ContainsRune(text, 0) {
 		return "", exit.Errorf(exit.Usage, "%s is not UTF-8 text: save it as UTF-8", name)
 	}
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), nil
 }
+
+// ErrEncoding is what a reader from [Decode] returns for text that is not UTF-8.
+var ErrEncoding = encoding.ErrInvalidUTF8
+
+// Decode is for text that is too large to hold. It takes the encodings that [ReadFrom] does, but
+// leaves the line ends and the limit to the caller.
+func Decode(r io.Reader) io.Reader { return transform.NewReader(r, decoder()) }
+
+func decoder() transform.Transformer { return unicode.BOMOverride(encoding.UTF8Validator) }
 
 func size(bytes int64) string {
 	if bytes >= 1<<20 {
