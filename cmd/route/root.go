@@ -44,6 +44,7 @@ func (c *cli) root() *cobra.Command {
 	addGroup(root, "Media and direct calls") // media
 
 	addGroup(root, "Set up and serve",
+		c.demoCommand(),
 		c.doctorCommand(),
 		c.initCommand(),
 

@@ -33,7 +33,7 @@ func (p *Plan) Lines() []string {
 	var lines []string
 	add := func(role string, row *router.Row) {
 		if row != nil {
-			lines = append(lines, fmt.Sprintf("%s %s (%s): %s", role, row.ID, row.Family, strings.Join(row.Reasons, "; ")))
+			lines = append(lines, fmt.Sprintf("%s %s (%s): %s", role, row.ID, row.Family, strings.Join(row.Reasons[:min(len(row.Reasons), 2)], "; ")))
 		}
 	}
 	add("worker", p.Implementer)

@@ -61,7 +61,8 @@ func (e Event) fromAgent() bool {
 	return e.Kind == EventText || e.Kind == EventTool || e.Kind == EventStep || e.Kind == EventNotice
 }
 
-// Describe returns a label and one safe line for a person. A step, which only counts, has neither.
+// Describe returns a label and one safe line for a person. A step, which only counts, has neither,
+// nor has a raw verdict, which a later event words.
 func (e Event) Describe() (label, line string) {
 	const agentWidth, ownWidth = 200, 1000
 	switch e.Kind {
@@ -70,6 +71,9 @@ func (e Event) Describe() (label, line string) {
 	case EventTool:
 		return string(e.Tool), term.Line(strings.Join(e.Paths, ", ")+" "+e.Text, agentWidth)
 	case EventText:
+		if e.Phase == Reviewing && strings.Contains(e.Text, `"verdict"`) {
+			return "", ""
+		}
 		return "says", term.Line(e.Text, agentWidth)
 	}
 	return string(e.Kind), term.Line(e.Text, ownWidth)

@@ -237,7 +237,7 @@ func Dollars(usd float64) string {
 // Duration words a length of time, and one of a few seconds in tenths.
 func Duration(d time.Duration) string {
 	if d < 10*time.Second {
-		return d.Round(100 * time.Millisecond).String()
+		return fmt.Sprintf("%.1fs", d.Seconds())
 	}
 	return human.Span(d)
 }

@@ -1,0 +1,27 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/route/route/internal/run/folder"
+	"github.com/route/route/internal/testenv"
+)
+
+func TestDemoNeedsNothingAndLeavesNothing(t *testing.T) {
+	w := testenv.NewWorld(t)
+	w.Env = append(w.Env, "ROUTE_STORE="+filepath.Join(w.Home, "store.db"), "ROUTE_CONFIG="+filepath.Join(w.Home, "missing.toml"))
+	w.Route("demo").Want(0, "stand-ins", "1  zai-coding-plan/glm-5.3", "quota_exhausted", "failover", "check   passed", "approve, by openai/gpt-6-luna")
+
+	var record folder.Record
+	w.Route("demo", "--json").Want(0).JSON(&record)
+	if got := jobOutcomes(record.Attempts); got != "glm-5.3:quota_exhausted mimo-v2.6-pro:done" || !record.Accepted {
+		t.Errorf("attempts %s, accepted %v", got, record.Accepted)
+	}
+	for _, dir := range []string{w.Home, w.Dir, filepath.Join(w.Home, "..", "tmp")} {
+		if left, err := os.ReadDir(dir); err != nil || len(left) > 0 {
+			t.Errorf("%s holds %v, %v", dir, left, err)
+		}
+	}
+}
