@@ -41,7 +41,10 @@ func (c *cli) root() *cobra.Command {
 		c.statsCommand(), c.simulateCommand(),
 	)
 
-	addGroup(root, "Media and direct calls") // media
+	addGroup(root, "Media and direct calls",
+		c.imageCommand(), c.speechCommand(), c.soundCommand(), c.musicCommand(), c.voicesCommand(), c.remakeCommand(),
+		c.askCommand(), c.decideCommand(),
+	)
 
 	addGroup(root, "Set up and serve",
 		c.demoCommand(),

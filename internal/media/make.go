@@ -22,6 +22,8 @@ type MakeRequest struct {
 	// Dir is the folder that relative paths start from and that no output may leave. Empty means the
 	// working folder, with no such bound.
 	Dir string `json:"dir,omitempty"`
+	// OutputDir takes Dir's place for the outputs alone. It is for callers that may write anywhere.
+	OutputDir string `json:"-"`
 	// Batch skips the files that exist. Force replaces them. With neither, one is an error.
 	Batch bool `json:"batch,omitempty"`
 	Force bool `json:"force,omitempty"`

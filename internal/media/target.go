@@ -1,6 +1,7 @@
 package media
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -59,12 +60,13 @@ func (r *MakeRequest) targets() ([]*target, error) {
 func (r *MakeRequest) locate(asset Asset, readable map[string]bool) (*target, error) {
 	t := &target{Asset: asset, file: &File{Path: asset.Output, Status: Planned}}
 	var err error
-	if t.path, err = filepath.Abs(within(r.Dir, asset.Output)); err != nil {
+	dir := cmp.Or(r.OutputDir, r.Dir)
+	if t.path, err = filepath.Abs(within(dir, asset.Output)); err != nil {
 		return nil, err
 	}
-	if r.Dir != "" {
-		if t.file.Path = within(r.Dir, asset.Output); !inside(r.Dir, t.path) {
-			return nil, invalid("%s is outside the folder %s", asset.Output, r.Dir)
+	if dir != "" {
+		if t.file.Path = within(dir, asset.Output); !inside(dir, t.path) {
+			return nil, invalid("%s is outside the folder that the files go in, %q", asset.Output, dir)
 		}
 	}
 	for _, from := range asset.From {
