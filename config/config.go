@@ -124,7 +124,7 @@ type Roles struct {
 	Review    Role `koanf:"review"`
 }
 
-// A Role's Chain holds patterns of model ids. Without one, quota decides the order.
+// A Role may have a chain of patterns of model ids. Without one, quota decides the order.
 type Role struct {
 	Chain []string `koanf:"chain"`
 }

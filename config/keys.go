@@ -35,18 +35,39 @@ func (r reader) table(prefix string, value any, t reflect.Type) (table, error) {
 	clean := make(table, len(raw))
 	for _, written := range slices.Sorted(maps.Keys(raw)) {
 		name, inner, problem := entry(written, t)
-		if _, twice := clean[name]; twice {
-			problem = "set twice, in different spellings"
-		}
 		if problem != "" {
 			return nil, r.fault(join(prefix, written), problem)
 		}
-		var err error
-		if clean[name], err = r.value(join(prefix, name), raw[written], inner); err != nil {
+		value, err := r.value(join(prefix, name), raw[written], inner)
+		if err == nil {
+			err = r.set(clean, prefix, name, value)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	return clean, nil
+}
+
+// set adds a key to a table. Tables whose names differ only in spelling, such as [Pools.a] and
+// [pools.b], are one. Any other value that is given twice is ambiguous.
+func (r reader) set(into table, prefix, name string, value any) error {
+	earlier, twice := into[name]
+	if !twice {
+		into[name] = value
+		return nil
+	}
+	inner, isTable := earlier.(table)
+	more, _ := value.(table)
+	if !isTable {
+		return r.fault(join(prefix, name), "set twice, in different spellings")
+	}
+	for _, key := range slices.Sorted(maps.Keys(more)) {
+		if err := r.set(inner, join(prefix, name), key, more[key]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // entry returns the proper spelling of a key in a table of type t and its value's type, or a problem.
