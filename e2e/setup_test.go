@@ -363,3 +363,14 @@ func TestUseRecordsAChoice(t *testing.T) {
 	lab.Route("use", "implement", "lab/mimo-v2.6-pro", "--why", "swap").Want(2, "same family", "--force")
 	lab.Route("use", "implement", "lab/mimo-v2.6-pro", "--why", "swap", "--force").Want(0, "lab/mimo-v2.6-pro, lab/glm-5.3, *")
 }
+
+func TestTheRealOpencodeIsFoundWithItsLogins(t *testing.T) {
+	lab := newSetupLab(t)
+	lab.Opencode(2, lab.url+"/v1", "zai-coding-plan/glm-5.3", "opencode-go/mimo-v2.6-pro")
+	lab.Configure("")
+	lab.Env = append(lab.Env, "ROUTE_POOLS_ZAI_USAGE_URL="+lab.url+"/usage", "ROUTE_POOLS_OPENCODE_GO_POLL=0s")
+	result := lab.Route("doctor").Want(0, "(2 models)", "opencode: zai-coding-plan", "Ready.")
+	setupSame(t, "a login is shown", strings.Contains(result.Stdout+result.Stderr, "key-for-"), false)
+	setupSame(t, "models", lab.models(), "opencode-go/mimo-v2.6-pro mimo opencode_go [heavy light]\nzai-coding-plan/glm-5.3 glm zai [heavy light]")
+	lab.Route("recommend", "--json").Want(0, `"command": "opencode -m zai-coding-plan/glm-5.3"`)
+}

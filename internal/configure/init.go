@@ -146,7 +146,7 @@ func (w *initializer) clear(pools []setup.PoolCheck) error {
 func (w *initializer) importHarness() error {
 	cfg := w.machine.Config
 	path := cmp.Or(w.Harness, filepath.Join(cfg.Project, HarnessFile))
-	if info, err := os.Stat(path); w.Harness == "" && (err != nil || !info.Mode().IsRegular()) {
+	if info, _ := os.Stat(path); w.Harness == "" && (info == nil || !info.Mode().IsRegular()) {
 		return nil
 	}
 	h, err := readHarness(path)

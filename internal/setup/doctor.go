@@ -54,10 +54,10 @@ func (m *Machine) Diagnose(ctx context.Context) Diagnosis {
 
 // checkStore names the store without its password, which may be in the URL's user or query.
 func (m *Machine) checkStore() Check {
-	scheme, _, isURL := strings.Cut(m.Config.Store, "://")
-	if !isURL || scheme == "sqlite" || scheme == "file" {
+	if IsLocalStore(m.Config.Store) {
 		return Check{Name: "sqlite", On: true, Detail: cmp.Or(m.Config.Store, filepath.Join(m.Config.StateDir, storeFile))}
 	}
+	scheme, _, _ := strings.Cut(m.Config.Store, "://")
 	check := Check{Name: "redis", On: true, Detail: scheme + "://"}
 	if address, err := url.Parse(m.Config.Store); err == nil {
 		check.Detail += address.Host + address.Path
@@ -119,7 +119,7 @@ func (a *App) addQuota(check *PoolCheck, status router.Quota, view quota.View, m
 		}
 	}
 	// An agent can list a pool's models with a key that route cannot see, or with none.
-	if check.Problem == noLogin && (check.Models > 0 || a.pool(check.Name).named && status.ReadAt != nil) {
+	if (check.Problem == noLogin || check.Problem == noModels) && (check.Models > 0 || a.pool(check.Name).named && status.ReadAt != nil) {
 		check.On, check.Problem, check.Fix = true, "", ""
 		*check = check.withClearance()
 	}
@@ -136,6 +136,6 @@ func (a *App) addQuota(check *PoolCheck, status router.Quota, view quota.View, m
 			check.Fix = a.pool(check.Name).fix()
 		}
 	case check.Models == 0:
-		check.Problem = "no listed model draws on it"
+		check.Problem = noModels
 	}
 }

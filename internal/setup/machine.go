@@ -58,7 +58,9 @@ func Discover(cfg *config.Config, options Options) (*Machine, error) {
 	if err := cfg.Check(m.known(defaults)); err != nil {
 		return nil, err
 	}
-	m.findProviders()
+	if err := m.findProviders(); err != nil {
+		return nil, err
+	}
 	m.findPools(defaults)
 	for i := range m.providers {
 		p := &m.providers[i]

@@ -205,6 +205,12 @@ func TestAKeyGoesOnlyWhereTheConfigSendsIt(t *testing.T) {
 		_, paid := m.Credential(t.Context(), "openai_api")
 		equal(t, "found", listed || paid, false)
 	})
+	t.Run("OpenAI's API is not taken for a ChatGPT login's models", func(t *testing.T) {
+		m := scene{logins: chatGPTInOpencode, env: []string{"OPENAI_API_KEY=k"}}.discover(t)
+		_, clashes := m.Providers["openai"]
+		equal(t, "named apart", !clashes && m.Providers["openai_api"].Key == "k", true)
+		equal(t, "pool", ruleFor(m, "openai_api/gpt-6-luna").Pool, "openai_api")
+	})
 	t.Run("usage follows a moved provider", func(t *testing.T) {
 		m := scene{config: "[providers.openrouter]\nbase_url = 'http://127.0.0.1:1/api/v1'", env: []string{"OPENROUTER_API_KEY=k\n"}}.discover(t)
 		equal(t, "key", m.Providers["openrouter"].Key, "k")
@@ -245,6 +251,32 @@ models = [
 	equal(t, "with empty tiers", ruleFor(m, "lab/b").Tiers, nil)
 }
 
+func TestAnExpiredLoginKeepsJobsOffOpencode(t *testing.T) {
+	m := scene{agents: []string{"opencode"}, logins: `{"openai": {"type": "oauth", "access": "old-token", "expires": 1000}}`}.discover(t)
+	if why := poolNamed(t, m, "openai").Unrunnable["opencode"]; !strings.Contains(why, "opencode auth login") {
+		t.Errorf("the reason is %q", why)
+	}
+}
+
+func TestAdviceNamesTheFix(t *testing.T) {
+	for name, c := range map[string]struct {
+		scene
+		want []string
+	}{
+		"nothing":             {scene{}, []string{"opencode", "npm ", "OPENROUTER_API_KEY"}},
+		"a key, no agent":     {scene{env: []string{"ZAI_API_KEY=k"}}, []string{"$ZAI_API_KEY", "npm "}},
+		"an agent, no login":  {scene{agents: []string{"opencode"}}, []string{"opencode auth login", "OPENROUTER_API_KEY"}},
+		"a missing program":   {scene{config: "[providers.opencode]\ncommand = 'elsewhere'"}, []string{"elsewhere", "providers.opencode.command"}},
+		"not discovering":     {scene{agents: []string{"opencode"}, config: "discover = false"}, []string{"[providers.opencode]"}},
+		"an agent with login": {scene{agents: []string{"opencode"}, logins: zaiInOpencode}, nil},
+	} {
+		advice := c.discover(t).Advice()
+		if c.want == nil && advice != "" || slices.ContainsFunc(c.want, func(part string) bool { return !strings.Contains(advice, part) }) {
+			t.Errorf("%s: the advice is %q, want %q in it", name, advice, c.want)
+		}
+	}
+}
+
 func TestARepositoryCannotSupplyAnAgent(t *testing.T) {
 	cfg := scene{}.load(t)
 	testenv.Must(t, os.WriteFile(filepath.Join(cfg.Project, "opencode"), []byte("#!/bin/sh\n"), 0o700))
@@ -257,10 +289,11 @@ func TestARepositoryCannotSupplyAnAgent(t *testing.T) {
 
 func TestUnknownNamesAreConfigErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"[pools.a]\nvendor = 'zia'":                 `pools.a.vendor: unknown vendor "zia"; did you mean "zai"?`,
-		"[providers.a]\ntype = 'open-router'":       `providers.a.type: unknown type "open-router"; did you mean "openrouter"?`,
-		"[[models]]\nmatch = 'a/*'\npool = 'claud'": `did you mean "claude"?`,
-		"store = 'postgres://u:hunter2@h/db'":       "store: unknown scheme postgres",
+		"[pools.a]\nvendor = 'zia'":                     `pools.a.vendor: unknown vendor "zia"; did you mean "zai"?`,
+		"[providers.a]\ntype = 'open-router'":           `providers.a.type: unknown type "open-router"; did you mean "openrouter"?`,
+		"[[models]]\nmatch = 'a/*'\npool = 'claud'":     `did you mean "claude"?`,
+		"[providers.a]\ntype = 'openai'\nkey_env = 'A'": "providers.a.base_url: missing",
+		"store = 'postgres://u:hunter2@h/db'":           "store: unknown scheme postgres",
 	} {
 		cfg := scene{config: text}.load(t)
 		_, err := Open(t.Context(), cfg, Options{})

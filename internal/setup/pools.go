@@ -236,8 +236,7 @@ func inherit(rule *config.Model, later []config.Model) {
 func (m *Machine) house(source provider, defaults vendorDefaults) {
 	rest := config.Model{Match: source.Name + "/*"}
 	if slices.ContainsFunc(m.rules, func(rule config.Model) bool {
-		id := providerOf(rule.Match)
-		return rule.Match == rest.Match || source.Type == imitated && (id == source.Name || strings.Contains(id, "*"))
+		return rule.Match == rest.Match || source.Type == imitated && quota.Match(providerOf(rule.Match), source.Name)
 	}) {
 		return
 	}

@@ -23,6 +23,9 @@ const agentListLimit = 20 * time.Second
 // imitated is the one type that stands for many vendors, so that its default key is not theirs.
 const imitated = "openai"
 
+// imitatedApart names OpenAI's own API where ids that start with "openai/" are a ChatGPT login's.
+const imitatedApart = "openai_api"
+
 // A provider is one that the config names or that was found.
 type provider struct {
 	adapter.Provider
@@ -34,18 +37,25 @@ type provider struct {
 func (p *provider) isAgent() bool { return p.kind.Command != "" }
 
 // findProviders takes the providers that the config names, and then those that the machine has.
-func (m *Machine) findProviders() {
+func (m *Machine) findProviders() error {
 	for _, name := range slices.Sorted(maps.Keys(m.Config.Providers)) {
 		settings := m.Config.Providers[name]
 		kind, _ := m.Type(cmp.Or(settings.Type, name))
+		if kind.Name == imitated && name != imitated && settings.BaseURL == "" && settings.KeyEnv != "" && !slices.Contains(kind.KeyEnv, settings.KeyEnv) {
+			return m.Config.Fault("providers."+name+".base_url", "missing: say where the key in "+settings.KeyEnv+" may go, as in "+kind.BaseURL)
+		}
 		m.providers = append(m.providers, m.newProvider(name, kind, settings))
 	}
 	if !m.Config.Discover {
-		return
+		return nil
 	}
 	named := m.providers
 	for _, kind := range m.types {
-		p := m.newProvider(kind.Name, kind, config.Provider{})
+		name := kind.Name
+		if name == imitated && m.storedLogins()[name].OAuth {
+			name = imitatedApart
+		}
+		p := m.newProvider(name, kind, config.Provider{})
 		replaces := func(other provider) bool {
 			return other.Name == p.Name || other.Type == p.Type && p.Type != imitated || p.Key != "" && other.Key == p.Key
 		}
@@ -53,6 +63,7 @@ func (m *Machine) findProviders() {
 			m.providers = append(m.providers, p)
 		}
 	}
+	return nil
 }
 
 func (m *Machine) newProvider(name string, kind adapter.ProviderType, settings config.Provider) provider {

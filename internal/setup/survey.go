@@ -164,12 +164,16 @@ func (m *Machine) checkPool(p *pool) PoolCheck {
 	case !p.hasCredential() && len(p.logins) > 0:
 		check.On, check.Problem, check.Fix = false, noLogin, p.fix()
 	case len(p.logins) == 0 && !p.named:
-		check.On, check.Problem = false, noLogin
+		check.On, check.Problem = false, noModels
 	}
 	return check.withClearance()
 }
 
-const noLogin = "no login or key"
+// The problems that a listed model disproves.
+const (
+	noLogin  = "no login or key"
+	noModels = "no listed model draws on it"
+)
 
 // withClearance says how to clear a pool that has nothing else wrong with it.
 func (c PoolCheck) withClearance() PoolCheck {

@@ -15,6 +15,7 @@ func Provider() adapter.ProviderType {
 		Name:    "opencode",
 		Command: "opencode",
 		Install: installCommand,
+		ByHand:  "opencode -m {id}",
 		Lister:  func(p adapter.Provider) registry.Lister { return program{p} },
 		Agent:   func(p adapter.Provider) adapter.Agent { return program{p} },
 	}
