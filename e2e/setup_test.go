@@ -299,6 +299,7 @@ func TestDoctorThenInitClearsAFoundKey(t *testing.T) {
 		return ""
 	}
 	setupSame(t, "found", openrouter(), "{openrouter prepaid route init --clear openrouter true false}")
+	lab.Route("recommend").Want(3, "$OPENROUTER_API_KEY was found", "npm install")
 	lab.Route("init", "--dry-run").Want(0, "Would add to")
 	if _, err := os.Stat(lab.configFile()); err == nil {
 		t.Error("--dry-run wrote the file")

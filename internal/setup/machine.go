@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/route/route/config"
@@ -51,6 +52,9 @@ func Discover(cfg *config.Config, options Options) (*Machine, error) {
 	m.types = append(slices.DeleteFunc(providerTypes(), func(builtIn adapter.ProviderType) bool {
 		return slices.ContainsFunc(options.Types, func(t adapter.ProviderType) bool { return t.Name == builtIn.Name })
 	}), options.Types...)
+	var reading sync.WaitGroup
+	defer reading.Wait()
+	reading.Go(func() { m.storedLogins() }) // They are in a database, which opens while the defaults are parsed.
 	defaults, err := m.readDefaults()
 	if err != nil {
 		return nil, err
