@@ -4,9 +4,9 @@ import "strings"
 
 var (
 	// A marker follows a comment sign or has its colon, which context.TODO() does not.
-	todoPattern = lazy(`(?://|#|/\*|^\*|--|^;|<!--)(?:.*[^.\w"'])?(?:TODO|FIXME|XXX|HACK)\b|(?:^|\s)(?:TODO|FIXME)(?:\(\w+\))?:|(?://|#)\s*(?i:todo|fixme)\b`)
+	todoPattern = lazy(`(?://|#|/\*|^\*|--|^;|<!--)(?:.*[^.\w"'])?(?:TODO|FIXME|XXX|HACK)\b|(?:^|\s)(?:TODO|FIXME)(?:\(\w+\))?:|(?://|#|/\*)\s*(?i:todo|fixme)\b`)
 	stubPattern = lazy(`\b(?:todo|unimplemented)!\(|\braise NotImplemented|\bNotImplementedException\b|\bTODO\(["')].*$|` +
-		`(?i:\b(?:panic|throw|raise|return|fatalError)\b.*["'` + "`" + `](?:.*\b(?:not (?:yet )?implemented|unimplemented|implement me)|todo|stub)\b)|` +
+		`(?i:\b(?:panic|throw|raise|return|fatalError)\b.*["'` + "`" + `](?:.*\b(?:not (?:yet )?implemented|unimplemented|implement me)\b|(?:todo|stub)[^\w ]))|` +
 		`(?i:(?://|#|/\*)\s*(?:stub|placeholder|not (?:yet )?implemented|\.\.\. ?(?:rest|existing) (?:of|code))\b)`)
 	emptyBodyPattern = lazy(`^(?:async )?def .*:\s*(?:pass|\.\.\.)$`)
 	prosePattern     = lazy(`(?i)\.(?:md|rst|txt|lock|sum|svg|map)$|\.min\.\w+$`)

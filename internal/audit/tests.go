@@ -8,7 +8,7 @@ import (
 
 // These know the usual frameworks of Go, Python, JavaScript, Rust, Java, C#, Ruby and C++.
 var (
-	testFilePattern = lazy(`(^|/)(tests?|__tests__|spec|e2e)/|(^|/)test_[^/]*$|(^|/)tests?\.\w+$|[._-](tests?|spec)\.\w+$|[a-z]Tests?\.\w+$`)
+	testFilePattern = lazy(`(^|/)(tests?|__tests__|spec|e2e)/|(^|/)test_[^/]*$|(^|/)tests?\.\w+$|[._-](tests?|spec)\.\w+$|\wTests?\.\w+$`)
 	// testPattern's one matching group is the test's name, or its marker where the name is on another line.
 	testPattern = lazy(`^func (?:\(.*?\) )?((?:Test|Fuzz)\w*)\(|^(?:async )?def (test\w*)|^(?:it|test)(?:\.\w+)?[( ]\s*["'` + "`" + `](.+?)["'` + "`" + `]|` +
 		`^(#\[(?:\w+::)?test\]|@Test\b|\[(?:Fact|Test)\])|^TEST(?:_[FP])?\((.+?)\)`)

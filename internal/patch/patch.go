@@ -91,6 +91,9 @@ type parser struct {
 }
 
 func (p *parser) take(line string) {
+	if p.size == 0 {
+		line = strings.TrimPrefix(line, "\ufeff")
+	}
 	starts := strings.HasPrefix(line, "diff --git ")
 	if p.binary && !starts {
 		return
@@ -189,9 +192,9 @@ func (p *parser) addHeader(line string) {
 	}
 	text := strings.TrimSuffix(line, "\r")
 	if name, ok := strings.CutPrefix(text, "--- "); ok {
-		p.open, p.file.Old = true, fileName(name, "a/")
+		p.file.Old = fileName(name, "a/")
 	} else if name, ok := strings.CutPrefix(text, "+++ "); ok {
-		p.file.New = fileName(name, "b/")
+		p.open, p.file.New = true, fileName(name, "b/")
 	} else if name, ok := strings.CutPrefix(text, "rename from "); ok {
 		p.file.Old = fileName(name, "")
 	} else if name, ok := strings.CutPrefix(text, "rename to "); ok {

@@ -14,7 +14,7 @@ type Paths []string
 func (p Paths) Match(name string) bool {
 	names := strings.Split(path.Clean(name), "/")
 	return slices.ContainsFunc(p, func(pattern string) bool {
-		if pattern == "." {
+		if pattern == "." || names[0] == ".." && !strings.HasPrefix(pattern, "../") {
 			return names[0] != ".."
 		}
 		if !strings.Contains(pattern, "/") {

@@ -101,29 +101,22 @@ func continues(opener, l line, filled bool) bool {
 // command joins the commands of a verify part, so that all must pass. Beneath the label only code
 // counts, since a sentence there is advice for the worker.
 func command(part []line) string {
-	var commands []string
-	var continued bool
-	for _, l := range part {
+	var commands, block []string
+	for _, l := range append(slices.Clone(part), line{fence: true}) {
 		text := strings.TrimSpace(l.text)
 		switch {
-		case l.fence || l.code && strings.HasPrefix(text, "#"):
-		case l.code && continued:
-			commands[len(commands)-1] += "\n" + text
+		case l.fence:
+			commands, block = append(commands, script(block)), nil
+		case l.code && !strings.HasPrefix(text, "#"):
+			block = append(block, strings.TrimPrefix(text, "$ "))
 		case l.code:
-			commands = append(commands, strings.TrimPrefix(text, "$ "))
 		case l.title != "" && !strings.HasPrefix(text, "`"):
 			commands = append(commands, unquoted(text))
 		case len(spans(text)) > 0:
 			commands = append(commands, spans(text)[0])
 		}
-		continued = l.code && len(commands) > 0 && !strings.HasPrefix(text, "#")
 	}
 	commands = slices.DeleteFunc(commands, saysNothing)
-	for i, text := range commands {
-		if strings.Contains(text, "\n") {
-			commands[i] = "set -e\n" + text
-		}
-	}
 	if len(commands) < 2 {
 		return strings.Join(commands, "")
 	}
@@ -133,8 +126,25 @@ func command(part []line) string {
 		}
 		commands[i] = "( " + text + " )"
 	}
-	// With && between them, the shell would switch off a block's set -e.
-	return "set -e; " + strings.Join(commands, "; ")
+	return strings.Join(commands, " && ")
+}
+
+var unfinishedPattern = lazy(`(?:[\\|&;{(]|\b(?:do|then|else|in))$`)
+
+// script joins the lines of a block, so that it ends at the first that fails.
+func script(lines []string) string {
+	var text strings.Builder
+	for i, l := range lines {
+		text.WriteString(l)
+		switch {
+		case i == len(lines)-1:
+		case unfinishedPattern().MatchString(l):
+			text.WriteString("\n")
+		default:
+			text.WriteString("\n[ $? = 0 ] || exit 1\n")
+		}
+	}
+	return text.String()
 }
 
 // unquoted drops the quotes around a whole command, as front matter has them.

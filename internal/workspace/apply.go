@@ -38,7 +38,13 @@ func (s *Snapshot) deliver(ctx context.Context, tree string, undone, markers boo
 	if !exists(s.Root) || !exists(s.GitDir) {
 		return merge, fmt.Errorf("%s or its repository is gone: the run's changes.patch still holds the work", s.Root)
 	}
-	p, err := s.planDelivery(ctx, tree)
+	p, err := s.planDelivery(ctx, s.Delivered, tree)
+	if !undone && s.Delivered == tree {
+		// The user may have thrown all of it away since, as with git checkout.
+		if p, err = s.planDelivery(ctx, s.Base, tree); !p.untouched {
+			p = plan{}
+		}
+	}
 	if err != nil {
 		return merge, err
 	}
@@ -54,11 +60,11 @@ func (s *Snapshot) deliver(ctx context.Context, tree string, undone, markers boo
 		merge.Files = append(merge.Files, step.file())
 	}
 	s.Delivered, s.Undone = tree, undone
-	return merge, s.save(ctx)
+	return merge, s.save()
 }
 
-func (s *Snapshot) planDelivery(ctx context.Context, tree string) (plan, error) {
-	wanted, err := s.repository().deltas(ctx, s.Delivered, tree)
+func (s *Snapshot) planDelivery(ctx context.Context, from, tree string) (plan, error) {
+	wanted, err := s.repository().deltas(ctx, from, tree)
 	if err != nil || len(wanted) == 0 {
 		return plan{}, err
 	}
@@ -73,7 +79,8 @@ func (s *Snapshot) planDelivery(ctx context.Context, tree string) (plan, error) 
 	if err != nil {
 		return plan{}, err
 	}
-	p, err := s.plan(ctx, s.Delivered, wanted, now.tree)
+	p, err := s.plan(ctx, from, wanted, now.tree)
+	p.untouched = slices.Equal(p.steps, wanted)
 	leaving := map[string]bool{}
 	for _, step := range p.steps {
 		leaving[step.old.path] = true

@@ -65,7 +65,7 @@ func (s *Snapshot) capture(ctx context.Context, options captureOptions) (capture
 	if err := g.updateIndex(ctx, found.changed, "--add", "--remove", "--replace", "--stdin"); err != nil {
 		return captured{}, err
 	}
-	tree, err := g.line(ctx, "write-tree")
+	tree, err := g.line(ctx, "write-tree", "--missing-ok")
 	if err == nil && options.keepIndex {
 		err = os.Rename(index, filepath.Join(s.store, indexFile))
 	}

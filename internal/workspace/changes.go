@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"io"
 	"path/filepath"
 	"strings"
@@ -55,7 +56,7 @@ func (s *Snapshot) Record(ctx context.Context, patchFile string) (Changes, error
 	if s.Worktree == "" {
 		s.Delivered = tree
 	}
-	if err := s.save(ctx); err != nil {
+	if err := errors.Join(s.keepObjects(ctx), s.save()); err != nil {
 		return changes, err
 	}
 	r, w := io.Pipe()
@@ -81,7 +82,7 @@ func (s *Snapshot) Absorb(ctx context.Context) error {
 		s.Delivered = base
 	}
 	s.Base, s.Result = base, now.tree
-	if err := s.save(ctx); err != nil {
+	if err := s.save(); err != nil {
 		return err
 	}
 	return s.saveIgnored(now.ignored)
@@ -147,6 +148,9 @@ func (g git) patch(ctx context.Context, w io.Writer, trees ...string) error {
 
 func (g git) deltas(ctx context.Context, from, to string) ([]delta, error) {
 	records, err := g.records(ctx, diffTree("-z", "--raw", from, to)...)
+	if err != nil { // Inexact renames need the content of deleted files, which git gc may have taken.
+		records, err = g.records(ctx, diffTree("-z", "--raw", "--find-renames=100%", from, to)...)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -28,7 +28,9 @@ const gitSettings = "core.hooksPath=" + os.DevNull + ` core.fsmonitor=false core
 type git struct {
 	dir   string
 	env   []string
-	stdin string
+	stdin io.Reader
+	// private makes what git writes readable by its owner only.
+	private bool
 }
 
 // newGit drops the GIT_ variables that would point git at another repository, as in a hook.
@@ -49,10 +51,7 @@ func (g git) with(variables ...string) git {
 
 // fed gives git the records on its standard input, each ended by a NUL.
 func (g git) fed(records []string) git {
-	g.stdin = ""
-	if len(records) > 0 {
-		g.stdin = strings.Join(records, "\x00") + "\x00"
-	}
+	g.stdin = strings.NewReader(strings.Join(records, "\x00") + "\x00")
 	return g
 }
 
@@ -63,10 +62,13 @@ func (g git) stream(ctx context.Context, stdout io.Writer, args ...string) error
 	for setting := range strings.FieldsSeq(gitSettings) {
 		settings = append(settings, "-c", setting)
 	}
+	if g.private {
+		settings = append(settings, "-c", "core.sharedRepository=0600")
+	}
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = g.dir, g.env, 5*time.Second
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(g.stdin), stdout, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = g.stdin, stdout, &stderr
 	switch err := cmd.Run(); {
 	case err == nil:
 		return nil

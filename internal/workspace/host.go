@@ -1,9 +1,9 @@
 // Package workspace keeps a job's changes apart from the user's. It snapshots a folder, gives a job
 // its own worktree, and brings the changes in or takes them out again.
 //
-// A snapshot is a git tree, kept alive by a ref under refs/route/. It is made with a private index, so
-// the user's index, HEAD, branches and stash never move. A folder that is no repository gets a private
-// one in the state folder. Paths are relative to the repository's root, with forward slashes.
+// A snapshot is a git tree, made with an index and an object store of its own, so the user's index, refs
+// and stash never move. A folder that is no repository gets a private one. Paths are relative to the
+// repository's root, with forward slashes.
 package workspace
 
 import (
@@ -26,7 +26,7 @@ import (
 type Host struct {
 	// Env is the environment that git runs in.
 	Env []string
-	// State is route's state folder. Locks, worktrees and private repositories go beneath it.
+	// State is route's state folder. Locks and worktrees go beneath it.
 	State string
 }
 
@@ -36,10 +36,11 @@ type Place struct {
 	Root string `json:"root"`
 	// Prefix is the way from Root down to the folder: empty, or ending in a slash.
 	Prefix string `json:"prefix"`
-	// GitDir is the repository that holds the snapshots.
-	GitDir string `json:"git_dir"`
-	// Plain is set where that repository is route's own.
-	Plain bool `json:"plain"`
+	// GitDir is the folder's repository, and Objects its object store. A plain folder has neither until
+	// a snapshot gives it private ones.
+	GitDir  string `json:"git_dir"`
+	Objects string `json:"objects"`
+	Plain   bool   `json:"plain"`
 }
 
 // Locate finds the repository of dir, and writes nothing. A folder that its repository ignores
@@ -52,9 +53,9 @@ func (h Host) Locate(ctx context.Context, dir string) (Place, error) {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return Place{}, exit.Errorf(exit.Usage, "%s is not a folder", dir)
 	}
-	plain := Place{Root: dir, GitDir: h.pathFor("folders", dir), Plain: true}
+	plain := Place{Root: dir, Plain: true}
 	g := newGit(dir, h.Env)
-	out, err := g.line(ctx, "rev-parse", "--show-toplevel", "--absolute-git-dir", "--show-prefix")
+	out, err := g.line(ctx, "rev-parse", "--show-toplevel", "--absolute-git-dir", "--show-prefix", "--git-path", "objects")
 	if err != nil {
 		if strings.Contains(err.Error(), "not a git repository") {
 			return plain, nil
@@ -62,13 +63,16 @@ func (h Host) Locate(ctx context.Context, dir string) (Place, error) {
 		return Place{}, err
 	}
 	lines := strings.Split(out, "\n")
-	if len(lines) != 3 {
+	if len(lines) != 4 {
 		return Place{}, exit.Errorf(exit.Usage, "the path %q has a line break in it", dir)
 	}
 	if lines[2] != "" && g.run(ctx, "check-ignore", "--quiet", dir) == nil {
 		return plain, nil
 	}
-	return Place{Root: lines[0], GitDir: lines[1], Prefix: lines[2]}, nil
+	if !filepath.IsAbs(lines[3]) {
+		lines[3] = filepath.Join(dir, lines[3])
+	}
+	return Place{Root: lines[0], GitDir: lines[1], Prefix: lines[2], Objects: lines[3]}, nil
 }
 
 func realPath(path string) (string, error) {
@@ -77,12 +81,6 @@ func realPath(path string) (string, error) {
 		return "", err
 	}
 	return filepath.EvalSymlinks(path)
-}
-
-// pathFor names a file in a subfolder of the state folder after key.
-func (h Host) pathFor(subfolder, key string) string {
-	sum := sha256.Sum256([]byte(key))
-	return filepath.Join(h.State, subfolder, fmt.Sprintf("%x", sum[:12]))
 }
 
 // ErrBusy says that another job is editing the folder.
@@ -108,24 +106,28 @@ func (h Host) Lock(ctx context.Context, dir string) (io.Closer, error) {
 	return lock, nil
 }
 
-// exclusively runs change while no other route adds to or removes from the repository. Git itself
-// fails when it lists worktrees while one is half made.
-func (h Host) exclusively(ctx context.Context, gitDir string, change func() error) error {
-	lock, err := h.lockFile("repository " + gitDir)
+// exclusively runs change while no other route adds or removes a worktree of the repository. Git
+// itself fails when it lists worktrees while one is half made.
+func (s *Snapshot) exclusively(ctx context.Context, change func() error) error {
+	if s.Plain {
+		return change()
+	}
+	lock, err := s.host.lockFile("worktrees " + s.Objects)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return fmt.Errorf("wait for another snapshot of %s: %w", gitDir, err)
+		return fmt.Errorf("wait for another worktree of %s: %w", s.Root, err)
 	}
 	defer lock.Close()
 	return change()
 }
 
 func (h Host) lockFile(key string) (*flock.Flock, error) {
-	path := h.pathFor("locks", key)
+	sum := sha256.Sum256([]byte(key))
+	path := filepath.Join(h.State, "locks", fmt.Sprintf("%x", sum[:12]))
 	return flock.New(path), os.MkdirAll(filepath.Dir(path), 0o700)
 }
 

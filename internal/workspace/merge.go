@@ -20,6 +20,8 @@ type plan struct {
 	// steps turn files of the target tree into merged ones. Some may hold conflict markers.
 	steps     []delta
 	conflicts []Conflict
+	// untouched is set where every file to change is still as it was at the start.
+	untouched bool
 }
 
 func (p *plan) conflict(path, reason string) {
@@ -171,7 +173,7 @@ func (s *Snapshot) mergeTrees(ctx context.Context, base, changed, target string)
 	if err := errors.Join(g.run(ctx, "read-tree", target), g.stage(ctx, append(gone, added...))); err != nil {
 		return "", err
 	}
-	return g.line(ctx, "write-tree")
+	return g.line(ctx, "write-tree", "--missing-ok")
 }
 
 // stage puts entries in the index. One with mode 0 is taken out.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/route/route/internal/atomicfile"
 )
@@ -25,7 +24,7 @@ const (
 type Options struct {
 	// Dir is the user's working folder.
 	Dir string
-	// ID names the refs and the worktree. It is unique, and valid as a file name and in a ref.
+	// ID names the worktree. It is unique, and valid as a file name.
 	ID string
 	// Store is a folder of the snapshot's own, which Take creates and [Host.Open] reads.
 	Store string
@@ -75,61 +74,39 @@ func (h Host) Take(ctx context.Context, options Options) (_ *Snapshot, err error
 			err = errors.Join(err, s.Remove(context.WithoutCancel(ctx)))
 		}
 	}()
-	var ignored []string
-	err = h.exclusively(ctx, s.GitDir, func() (err error) {
-		if options.After != "" {
-			err = s.startAfter(options.After)
-		} else {
-			ignored, err = s.startFromFolder(ctx)
-		}
-		if err != nil {
-			return err
-		}
-		s.Result, s.Delivered = s.Base, s.Base
-		return s.save(ctx)
-	})
+	if err := s.initObjects(ctx); err != nil {
+		return nil, err
+	}
+	source, seen := s, captured{}
+	if options.After != "" {
+		source, err = s.startAfter(options.After)
+	} else {
+		seen, err = s.capture(ctx, captureOptions{root: s.Root, index: s.userIndex(), keepIndex: true, limited: true})
+		s.Base = seen.tree
+	}
 	if err == nil && (options.Worktree || options.After != "") {
-		ignored, err = s.addWorktree(ctx, options.Copy)
+		seen, err = s.addWorktree(ctx, source, options.Copy)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return s, s.saveIgnored(ignored)
+	s.Base, s.Result, s.Delivered = seen.tree, seen.tree, seen.tree
+	if err := s.saveIgnored(seen.ignored); err != nil {
+		return nil, err
+	}
+	return s, s.save()
 }
 
-func (s *Snapshot) startAfter(store string) error {
+func (s *Snapshot) startAfter(store string) (*Snapshot, error) {
 	earlier, err := s.host.Open(store)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if earlier.GitDir != s.GitDir {
-		return fmt.Errorf("cannot build on %s, which worked in %s", earlier.ID, earlier.Root)
+	if earlier.Root != s.Root {
+		return nil, fmt.Errorf("cannot build on %s, which worked in %s", earlier.ID, earlier.Root)
 	}
 	s.After, s.Base = earlier.ID, earlier.Result
-	return nil
-}
-
-func (s *Snapshot) startFromFolder(ctx context.Context) (ignored []string, err error) {
-	if s.Plain {
-		if err := s.initPrivateRepository(ctx); err != nil {
-			return nil, err
-		}
-	}
-	seen, err := s.capture(ctx, captureOptions{root: s.Root, index: s.userIndex(), keepIndex: true, limited: true})
-	s.Base = seen.tree
-	return seen.ignored, err
-}
-
-// initPrivateRepository makes the repository of a plain folder, which records files byte for byte.
-func (s *Snapshot) initPrivateRepository(ctx context.Context) error {
-	info := filepath.Join(s.GitDir, "info")
-	if err := os.MkdirAll(info, 0o700); err != nil {
-		return err
-	}
-	return errors.Join(
-		newGit(s.Root, s.host.Env).run(ctx, "init", "--quiet", "--bare", "--template=", s.GitDir),
-		atomicfile.Write(filepath.Join(info, "attributes"), []byte("* -text -filter -ident\n"), 0o600),
-		atomicfile.Write(filepath.Join(info, "exclude"), []byte("node_modules/\n.venv/\n__pycache__/\n"), 0o600))
+	return earlier, nil
 }
 
 // Open returns the snapshot that was taken with the given Store. Where there is none, the error
@@ -161,29 +138,11 @@ func (s *Snapshot) load(name string, into any) error {
 	return nil
 }
 
-// save pins the snapshot's trees against git gc, and writes its record.
-func (s *Snapshot) save(ctx context.Context) error {
-	g := s.repository()
-	g.stdin = fmt.Sprintf("update %[1]sbase %[2]s\nupdate %[1]sresult %[3]s\nupdate %[1]sdelivered %[4]s\n",
-		s.refs(), s.Base, s.Result, s.Delivered)
-	if err := g.run(ctx, "update-ref", "--stdin"); err != nil {
-		return err
-	}
+func (s *Snapshot) save() error {
 	return atomicfile.WriteJSON(filepath.Join(s.store, recordFile), s, 0o600)
 }
 
-func (s *Snapshot) refs() string      { return "refs/route/" + s.ID + "/" }
 func (s *Snapshot) userIndex() string { return filepath.Join(s.GitDir, "index") }
-
-// repository runs git with no files to work on.
-func (s *Snapshot) repository() git {
-	return newGit(s.GitDir, s.host.Env).with("GIT_DIR=" + s.GitDir)
-}
-
-// over runs git on the files under root, whatever the worker has done to the .git there.
-func (s *Snapshot) over(root string) git {
-	return newGit(root, s.host.Env).with("GIT_DIR="+s.GitDir, "GIT_WORK_TREE="+root)
-}
 
 // WorkRoot is the folder that the paths of the job's changes are relative to.
 func (s *Snapshot) WorkRoot() string {
@@ -199,37 +158,12 @@ func (s *Snapshot) WorkDir() string { return filepath.Join(s.WorkRoot(), s.Prefi
 // Unapplied reports whether the job recorded changes that the user has neither taken nor turned down.
 func (s *Snapshot) Unapplied() bool { return s.Delivered != s.Result && !s.Undone }
 
-// Remove deletes the worktree, the refs and the store. It is safe to repeat, and works when the
-// repository is gone.
+// Remove deletes the worktree and the store. It is safe to repeat, and works when the repository is gone.
 func (s *Snapshot) Remove(ctx context.Context) error {
-	if s.Worktree != "" {
-		if err := removeAll(s.Worktree); err != nil {
-			return err
-		}
-	}
-	if err := s.host.exclusively(ctx, s.GitDir, func() error { return s.leaveRepository(ctx) }); err != nil {
+	if err := s.RemoveWorktree(ctx); err != nil {
 		return err
 	}
 	return os.RemoveAll(s.store)
-}
-
-func (s *Snapshot) leaveRepository(ctx context.Context) error {
-	if !exists(filepath.Join(s.GitDir, "HEAD")) {
-		return nil
-	}
-	g := s.repository()
-	if s.Worktree != "" {
-		_ = g.run(ctx, "worktree", "remove", "--force", s.Worktree) // It fails where git has forgotten it already.
-	}
-	g.stdin = fmt.Sprintf("delete %[1]sbase\ndelete %[1]sresult\ndelete %[1]sdelivered\n", s.refs())
-	if err := g.run(ctx, "update-ref", "--stdin"); err != nil || !s.Plain {
-		return err
-	}
-	others, err := g.line(ctx, "for-each-ref", "--count=1", "refs/route/")
-	if err != nil || strings.TrimSpace(others) != "" {
-		return err
-	}
-	return os.RemoveAll(s.GitDir)
 }
 
 func exists(path string) bool {

@@ -13,56 +13,78 @@ import (
 )
 
 // addWorktree checks the base out on a detached commit, so that git status there shows only the job's work.
-func (s *Snapshot) addWorktree(ctx context.Context, copies []string) (ignored []string, err error) {
-	parent := filepath.Join(s.host.State, "worktrees")
-	if err := os.MkdirAll(parent, 0o700); err != nil {
-		return nil, err
-	}
-	if parent, err = realPath(parent); err != nil {
-		return nil, err
-	}
-	s.Worktree = filepath.Join(parent, s.ID)
-	if err := s.host.exclusively(ctx, s.GitDir, func() error { return s.registerWorktree(ctx) }); err != nil {
-		return nil, err
+// The base's objects are in source's store.
+func (s *Snapshot) addWorktree(ctx context.Context, source *Snapshot, copies []string) (captured, error) {
+	if err := s.exclusively(ctx, func() error { return s.registerWorktree(ctx, source) }); err != nil {
+		return captured{}, err
 	}
 	g := newGit(s.Worktree, s.host.Env)
 	if err := g.run(ctx, "read-tree", "--reset", "-u", "HEAD"); err != nil {
-		return nil, err
+		return captured{}, err
 	}
 	if err := os.MkdirAll(s.WorkDir(), 0o777); err != nil { // Git keeps no empty folder.
-		return nil, err
+		return captured{}, err
 	}
 	for _, pattern := range copies {
 		if err := s.copyIn(ctx, pattern); err != nil {
-			return nil, err
+			return captured{}, err
 		}
 	}
 	gitDir, err := g.line(ctx, "rev-parse", "--absolute-git-dir")
 	if err != nil {
-		return nil, err
+		return captured{}, err
 	}
-	seen, err := s.capture(ctx, captureOptions{root: s.Worktree, index: filepath.Join(gitDir, "index"), keepIndex: true})
-	if err != nil {
-		return nil, err
-	}
-	s.Base, s.Result, s.Delivered = seen.tree, seen.tree, seen.tree
-	return seen.ignored, s.save(ctx)
+	return s.capture(ctx, captureOptions{root: s.Worktree, index: filepath.Join(gitDir, "index"), keepIndex: true})
 }
 
-func (s *Snapshot) registerWorktree(ctx context.Context) error {
-	g := s.repository()
+func (s *Snapshot) registerWorktree(ctx context.Context, source *Snapshot) error {
+	parent := filepath.Join(s.host.State, "worktrees")
+	if err := os.MkdirAll(parent, 0o700); err != nil {
+		return err
+	}
+	parent, err := realPath(parent)
+	if err != nil {
+		return err
+	}
+	g := s.shared()
 	args := []string{"commit-tree", "--no-gpg-sign", "-m", "The tree as route found it", s.Base}
-	if head, err := g.line(ctx, "rev-parse", "--verify", "HEAD"); err == nil {
+	head, err := g.line(ctx, "rev-parse", "--verify", "HEAD")
+	if err != nil {
+		head = "" // There is no commit yet.
+	} else {
 		args = append(args, "-p", head)
+	}
+	if err := s.shareBase(ctx, source, head); err != nil {
+		return err
 	}
 	commit, err := g.line(ctx, args...)
 	if err != nil {
 		return err
 	}
-	if err := s.save(ctx); err != nil { // From here on, Remove finds the worktree after a crash.
+	worktree := filepath.Join(parent, s.ID)
+	if err := os.Mkdir(worktree, 0o700); err != nil {
+		return err
+	}
+	s.Worktree = worktree
+	if err := s.save(); err != nil { // From here on, Remove finds the worktree after a crash.
 		return err
 	}
 	return g.run(ctx, "worktree", "add", "--quiet", "--detach", "--no-checkout", s.Worktree, commit)
+}
+
+// RemoveWorktree deletes the job's copy of the tree, where it has one. What was recorded can still be
+// applied and undone. It is safe to repeat.
+func (s *Snapshot) RemoveWorktree(ctx context.Context) error {
+	if s.Worktree == "" {
+		return nil
+	}
+	if err := removeAll(s.Worktree); err != nil {
+		return err
+	}
+	return s.exclusively(ctx, func() error {
+		_ = s.shared().run(ctx, "worktree", "remove", "--force", s.Worktree) // It fails where git has forgotten it, or is gone.
+		return nil
+	})
 }
 
 // copyIn copies what matches a pattern from the user's folder, and keeps what the worktree has.
