@@ -63,6 +63,9 @@ func (l *Ledger) View(ctx context.Context) (View, error) {
 func (l *Ledger) load(ctx context.Context) error {
 	snapshot, err := l.store.Load(ctx, l.last.Version)
 	if errors.Is(err, ErrUnavailable) {
+		if state, damaged := decodeState(snapshot.State); snapshot.Version != "" && damaged == nil {
+			l.last.State, l.last.Version = state, snapshot.Version
+		}
 		l.last.Now, l.last.Stale = time.Now().UTC(), err
 		return nil
 	}

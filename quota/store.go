@@ -30,7 +30,7 @@ var (
 // nothing of their meaning. Its methods are safe for concurrent use, across processes too.
 type Store interface {
 	// Load returns the current version and the store's clock. It leaves State nil when the version
-	// is still have, or the store is empty.
+	// is still have, or the store is empty. With ErrUnavailable it may return the last state that it saw.
 	Load(ctx context.Context, have Version) (Snapshot, error)
 	// Get returns the values of those keys that exist and have not passed their KeepUntil.
 	Get(ctx context.Context, keys []string) (map[string][]byte, error)

@@ -22,6 +22,7 @@ type Broker struct {
 	registry Registry
 	setup    Setup
 	redact   func(string) string
+	backlog  string
 	latest   atomic.Pointer[Roster]
 	// transport holds a *transportBreaker for each pool that has had a transport fault.
 	transport sync.Map
@@ -29,7 +30,7 @@ type Broker struct {
 
 // New returns a broker. It does no I/O.
 func New(options Options) *Broker {
-	b := &Broker{ledger: options.Ledger, registry: options.Registry, setup: options.Setup, redact: options.Redact}
+	b := &Broker{ledger: options.Ledger, registry: options.Registry, setup: options.Setup, redact: options.Redact, backlog: options.Backlog}
 	if b.redact == nil {
 		b.redact = func(text string) string { return text }
 	}

@@ -14,8 +14,12 @@ import (
 
 // Record adds entries to the history, all or none: calls that no lease held, which are counted
 // against their pool, and the outcomes of jobs. An entry's Pool defaults to that of its Model, and
-// its Kind to [quota.EntryUse].
+// its Kind to [quota.EntryUse]. See [ErrDeferred] for a store that is down.
 func (b *Broker) Record(ctx context.Context, entries ...quota.Entry) error {
+	return b.owe(debt{Entries: entries}, b.record(ctx, entries))
+}
+
+func (b *Broker) record(ctx context.Context, entries []quota.Entry) error {
 	return b.ledger.Update(ctx, nil, func(tx *quota.Tx) error {
 		roster := b.roster(tx.Now())
 		for _, entry := range entries {
@@ -75,6 +79,7 @@ type ModelUsage struct {
 
 // Usage sums calls, tokens and cost by pool and model, the most used first.
 func (b *Broker) Usage(ctx context.Context, query UsageQuery) (Usage, error) {
+	b.catchUp(ctx)
 	view, err := b.ledger.View(ctx)
 	if err != nil {
 		return Usage{}, err

@@ -44,6 +44,9 @@ func (b *Broker) freshness(view quota.View, roster *Roster) (f freshness) {
 	}
 	for _, account := range b.accounts() {
 		polling := view.State.Polling(&account[0].Pool, view.Now)
+		if view.Stale != nil {
+			break // No poll can be claimed or kept.
+		}
 		if !polling.Tried {
 			f.untried = append(f.untried, "the quota of "+account[0].Name)
 		}
@@ -52,8 +55,10 @@ func (b *Broker) freshness(view quota.View, roster *Roster) (f freshness) {
 	return f
 }
 
-// Freshness says whether a [Broker.Refresh] would fetch anything.
+// Freshness says whether a [Broker.Refresh] would fetch anything. It first counts what was kept
+// while the store was down.
 func (b *Broker) Freshness(ctx context.Context) (Freshness, error) {
+	b.catchUp(ctx)
 	view, err := b.ledger.View(ctx)
 	if err != nil {
 		return Fresh, err
@@ -200,6 +205,7 @@ func (b *Broker) Watch(ctx context.Context, report func(error)) {
 		})
 	}
 	every(watchTick, func() error { return b.registry.Refresh(ctx, false) })
+	every(watchTick, func() error { b.catchUp(ctx); return nil })
 	for _, account := range b.accounts() {
 		every(min(watchTick, max(account[0].Poll/4, waitTick)), func() error { return b.poll(ctx, account, false) })
 	}

@@ -124,8 +124,13 @@ type Settlement struct {
 }
 
 // Settle ends a lease and counts what it used. The first settle wins, so it is safe to repeat, and
-// one that comes after the lease has expired still counts.
+// one that comes after the lease has expired still counts. See [ErrDeferred] for a store that is down.
 func (b *Broker) Settle(ctx context.Context, id string, settlement Settlement) (*Lease, error) {
+	lease, err := b.settle(ctx, id, settlement)
+	return lease, b.owe(debt{Lease: id, Settlement: settlement}, err)
+}
+
+func (b *Broker) settle(ctx context.Context, id string, settlement Settlement) (*Lease, error) {
 	for _, usage := range []*quota.Usage{settlement.Implementer, settlement.Reviewer} {
 		if usage != nil && (usage.Calls < 0 || usage.Calls > maxCalls) {
 			return nil, invalid("calls must be from 0 to %d", maxCalls)

@@ -53,7 +53,7 @@ func (c *cli) root() *cobra.Command {
 
 		c.installCommand(), c.statuslineCommand(), // hosts
 
-		c.serveCommand(), c.versionCommand(),
+		c.serveCommand(), c.storeCommand(), c.versionCommand(),
 	)
 
 	return root

@@ -1,0 +1,79 @@
+package router
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/route/route/internal/atomicfile"
+	"github.com/route/route/quota"
+)
+
+// ErrDeferred comes with [quota.ErrUnavailable] from a settle or a record that could not reach the
+// store, but was kept. It is counted by the first broker on this machine that reaches the store again.
+var ErrDeferred = errors.New("kept, to be counted when the store is back")
+
+// A debt is a write that the store is still owed. Its JSON is format version 1.
+type debt struct {
+	Format int `json:"format"`
+	// Lease and Settlement are set for a settle, and Entries for a record.
+	Lease      string        `json:"lease,omitempty"`
+	Settlement Settlement    `json:"settlement,omitzero"`
+	Entries    []quota.Entry `json:"entries,omitempty"`
+}
+
+// owe keeps a write that failed with err, if that was for want of the store.
+func (b *Broker) owe(d debt, err error) error {
+	if b.backlog == "" || !errors.Is(err, quota.ErrUnavailable) {
+		return err
+	}
+	d.Format = quota.FormatVersion
+	file := filepath.Join(b.backlog, fmt.Sprintf("%d-%s.json", time.Now().UnixNano(), rand.Text()))
+	if failed := errors.Join(os.MkdirAll(b.backlog, 0o700), atomicfile.WriteJSON(file, d, 0o600)); failed != nil {
+		return errors.Join(err, failed)
+	}
+	return fmt.Errorf("%w: %w", ErrDeferred, err)
+}
+
+// catchUp pays the debts, oldest first, and stops if the store is still down.
+func (b *Broker) catchUp(ctx context.Context) {
+	if b.backlog == "" {
+		return
+	}
+	files, _ := os.ReadDir(b.backlog) // There is no folder until something is owed.
+	if len(files) == 0 {
+		return
+	}
+	lock := flock.New(b.backlog + ".lock")
+	if locked, _ := lock.TryLock(); !locked {
+		return
+	}
+	defer lock.Close()
+	for _, file := range files {
+		path := filepath.Join(b.backlog, file.Name())
+		var d debt
+		if data, err := os.ReadFile(path); err != nil || filepath.Ext(path) != ".json" || json.Unmarshal(data, &d) != nil || d.Format != quota.FormatVersion {
+			continue
+		}
+		// A lease that is not found has been forgotten, or went with the store's data.
+		if err := b.pay(ctx, d); err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrInvalid) {
+			return
+		}
+		_ = os.Remove(path)
+	}
+}
+
+func (b *Broker) pay(ctx context.Context, d debt) error {
+	if d.Lease == "" {
+		return b.record(ctx, d.Entries)
+	}
+	_, err := b.settle(ctx, d.Lease, d.Settlement)
+	return err
+}
