@@ -77,6 +77,17 @@ func TestStatusLineDoesNotWaitForASilentRedis(t *testing.T) {
 	statusLine(t, w, statusInput(42)).Want(0, "no quota known yet")
 }
 
+func TestStatusLineReachesRedisInTheBackground(t *testing.T) {
+	store := "ROUTE_STORE=" + testenv.StartRedis(t).URL
+	here, elsewhere := statusWorld(t), statusWorld(t)
+	here.Env, elsewhere.Env = append(here.Env, store), append(elsewhere.Env, store)
+	statusLine(t, here, statusInput(42)).Want(0)
+	testenv.Eventually(t, "another machine sees the reading", func() bool {
+		return strings.Contains(elsewhere.Route("quota", "--json").Stdout, `"headroom_pct": 58`)
+	})
+	testenv.Eventually(t, "the line shows it", func() bool { return strings.Contains(statusLine(t, here, "{}").Stdout, "claude 58%") })
+}
+
 // BenchmarkStatusLine is to be read against its "version" case.
 func BenchmarkStatusLine(b *testing.B) {
 	w := statusWorld(b)
