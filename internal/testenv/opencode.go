@@ -57,8 +57,7 @@ func (w *World) Opencode(major int, baseURL string, ids ...string) {
 	w.Env = append(w.Env, "OPENCODE_MODELS_PATH="+filepath.Join(w.Home, "catalog.json"))
 	config := object{"lsp": false, "formatter": false, "enabled_providers": enabled, "provider": providers}
 	if major == 2 {
-		// These probe the ports of local model servers.
-		config["plugins"] = []string{"-opencode.provider.ollama", "-opencode.provider.lmstudio", "-opencode.provider.vllm"}
+		config["plugins"] = NoLocalModels()
 	}
 	writeJSON(".config/opencode/opencode.json", config)
 	// opencode 1 installs its plugin library from the network, unless it seems to be there.
@@ -66,4 +65,10 @@ func (w *World) Opencode(major int, baseURL string, ids ...string) {
 	writeJSON(".config/opencode/package-lock.json", object{
 		"packages": object{"": object{"dependencies": object{"@opencode-ai/plugin": "*"}}},
 	})
+}
+
+// NoLocalModels is the value of "plugins" that keeps opencode 2 from probing the ports of local model
+// servers. A test that replaces opencode's config must keep it.
+func NoLocalModels() []string {
+	return []string{"-opencode.provider.ollama", "-opencode.provider.lmstudio", "-opencode.provider.vllm"}
 }

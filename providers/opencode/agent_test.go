@@ -28,31 +28,36 @@ const (
 // A rig is the real opencode in a scratch world, in front of a scripted vendor.
 type rig struct {
 	*testenv.World
-	t      *testing.T
+	t      testing.TB
 	major  int
 	vendor *standin.Vendor
 	marker proc.Marker
 	events []adapter.Event
 }
 
+func newRig(t testing.TB, major int) *rig {
+	t.Helper()
+	vendor, err := standin.Start()
+	testenv.Must(t, err)
+	t.Cleanup(vendor.Close)
+	r := &rig{World: testenv.NewWorld(t), t: t, major: major, vendor: vendor, marker: proc.NewMarker()}
+	r.Opencode(major, vendor.URL, glm, mimo, lab)
+	r.Env = append(r.Env, r.marker.Env())
+	r.Dir = filepath.Join(r.Dir, "my café+1 100%")
+	r.Write("README", "hello\n")
+	r.Git("init", "-q")
+	t.Cleanup(func() {
+		if left, err := proc.Sweep(context.Background(), r.marker, time.Second); left > 0 || err != nil {
+			t.Errorf("%d processes were left: %v", left, err)
+		}
+	})
+	return r
+}
+
 func onBothVersions(t *testing.T, test func(*testing.T, *rig)) {
 	t.Helper()
 	for _, major := range []int{2, 1} {
-		t.Run(fmt.Sprint("opencode", major), func(t *testing.T) {
-			vendor, err := standin.Start()
-			testenv.Must(t, err)
-			t.Cleanup(vendor.Close)
-			r := &rig{World: testenv.NewWorld(t), t: t, major: major, vendor: vendor, marker: proc.NewMarker()}
-			r.Opencode(major, vendor.URL, glm, mimo, lab)
-			r.Env = append(r.Env, r.marker.Env())
-			r.Dir = filepath.Join(r.Dir, "my café+1")
-			r.Write("README", "hello\n")
-			r.Git("init", "-q")
-			test(t, r)
-			if left, err := proc.Sweep(t.Context(), r.marker, time.Second); left > 0 || err != nil {
-				t.Errorf("%d processes were left: %v", left, err)
-			}
-		})
+		t.Run(fmt.Sprint("opencode", major), func(t *testing.T) { test(t, newRig(t, major)) })
 	}
 }
 
@@ -126,6 +131,12 @@ func (r *rig) eventsOf(kind adapter.EventKind) []adapter.Event {
 func (r *rig) read(name string) string {
 	data, _ := os.ReadFile(filepath.Join(r.Dir, name))
 	return string(data)
+}
+
+func (r *rig) awaitFile(ctx context.Context, name string) {
+	for poll := time.Tick(10 * time.Millisecond); r.read(name) == "" && ctx.Err() == nil; {
+		<-poll
+	}
 }
 
 func same[T any](t *testing.T, what string, got, want T) {

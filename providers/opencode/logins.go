@@ -35,10 +35,12 @@ type login struct {
 	// MethodID and Metadata tell opencode 2 how to use a token.
 	MethodID string
 	Metadata struct {
-		AccountID     string `json:"accountID,omitempty"`
-		OrgID         string `json:"orgID,omitempty"`
-		Server        string `json:"server,omitempty"`
-		EnterpriseURL string `json:"enterpriseUrl,omitempty"`
+		AccountID     string   `json:"accountID,omitempty"`
+		OrgID         string   `json:"orgID,omitempty"`
+		Server        string   `json:"server,omitempty"`
+		EnterpriseURL string   `json:"enterpriseUrl,omitempty"`
+		ClientID      string   `json:"clientID,omitempty"`
+		Scopes        []string `json:"scopes,omitempty"`
 	}
 	saved time.Time
 }

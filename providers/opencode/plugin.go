@@ -21,7 +21,7 @@ func (s settings) addPlugin(config object) error {
 	home := s.env.Get("HOME")
 	dirs := []string{filepath.Join(cmp.Or(s.env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "opencode")}
 	for _, dir := range []string{filepath.Join(home, ".opencode"), s.env.Get("OPENCODE_CONFIG_DIR")} {
-		if _, err := os.Stat(dir); err == nil {
+		if exists(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
@@ -36,7 +36,6 @@ func (s settings) addPlugin(config object) error {
 }
 
 func hasPluginLibrary(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, "node_modules"))
 	lock, _ := os.ReadFile(filepath.Join(dir, "package-lock.json")) // Without it, opencode installs.
-	return err == nil && bytes.Contains(lock, []byte(`"@opencode-ai/plugin"`))
+	return exists(dir, "node_modules") && bytes.Contains(lock, []byte(`"@opencode-ai/plugin"`))
 }

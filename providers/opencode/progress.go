@@ -2,6 +2,7 @@ package opencode
 
 import (
 	"cmp"
+	"math"
 	"strings"
 
 	"github.com/route/route/internal/adapter"
@@ -120,11 +121,14 @@ func (p *progress) count(s spent) {
 	t := s.Tokens
 	p.emit(adapter.Event{Kind: adapter.EventStep, Usage: quota.Usage{
 		Calls:        1,
-		InputTokens:  int64(t.Input + t.Cache.Read + t.Cache.Write),
-		OutputTokens: int64(t.Output + t.Reasoning),
-		CostUSD:      s.Cost,
+		InputTokens:  tokens(t.Input + t.Cache.Read + t.Cache.Write),
+		OutputTokens: tokens(t.Output + t.Reasoning),
+		CostUSD:      max(s.Cost, 0),
 	}})
 }
+
+// tokens keeps a vendor's absurd count from overflowing the accounts, or paying into them.
+func tokens(count float64) int64 { return int64(min(max(count, 0), math.MaxInt32)) }
 
 // stepped records a step that ran to its end.
 func (p *progress) stepped(finish string, s spent) {

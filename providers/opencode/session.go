@@ -88,7 +88,7 @@ func (s *session) start(ctx context.Context, p program, spec adapter.SessionSpec
 	}
 	s.protocol = &version2{server: s.server}
 	if s.server.major == 1 {
-		s.protocol = &version1{server: s.server}
+		s.protocol = &version1{server: s.server, folder: s.folder}
 	}
 	// A session without a title would have a model write one.
 	spec.Title = cmp.Or(spec.Title, "route")

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -106,6 +104,7 @@ func (s settings) restrict(config object, major int) {
 	// Version 2 takes no empty model, but does the same with one that it cannot find.
 	child(child(config, "agent"), "compaction")["model"] = "none/none"
 	config["warming"] = false
+	push(config, "plugins", "-opencode.tools") // One of its tools moves the session out of the project.
 	// There the user's enabled_providers outranks ours, but not a policy on another action.
 	policies := []rule{{"integration.use", "*", "deny"}}
 	for _, id := range slices.AppendSeq(slices.Clone(s.providers), maps.Keys(s.logins)) {
@@ -113,29 +112,6 @@ func (s settings) restrict(config object, major int) {
 	}
 	for _, policy := range encodeRules(policies, "action", "resource", "effect") {
 		push(config, "policies", policy)
-	}
-}
-
-// instructionFiles returns the notes for agents that apply to dir, outermost first. opencode skips
-// them along with the repository's config.
-func instructionFiles(dir string) []string {
-	var files []string
-	own := 0
-	for at := dir; ; at = filepath.Dir(at) {
-		for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
-			if info, err := os.Stat(filepath.Join(at, name)); err == nil && info.Mode().IsRegular() {
-				files = slices.Insert(files, 0, filepath.Join(at, name))
-				break
-			}
-		}
-		if at == dir {
-			own = len(files)
-		}
-		if _, err := os.Stat(filepath.Join(at, ".git")); err == nil {
-			return files
-		} else if at == filepath.Dir(at) {
-			return files[len(files)-own:] // Outside a repository, the folders above are not the project's.
-		}
 	}
 }
 

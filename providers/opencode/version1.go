@@ -26,17 +26,34 @@ const (
 // version1 speaks opencode 1's API.
 type version1 struct {
 	server *server
+	folder folder
 	// path is that of the session, and query names its folder, which every request must do.
 	path, query string
+	// note is added to the system prompt.
+	note string
 }
 
 func (v *version1) open(ctx context.Context, spec adapter.SessionSpec) (string, error) {
-	v.query = "?directory=" + url.QueryEscape(spec.Dir)
+	dir, rights := spec.Dir, rules(spec.ReadOnly, "bash", "task")
+	if spec.ReadOnly {
+		var err error
+		if dir, err = v.folder.view(spec.Dir, spec.Resume != ""); err != nil {
+			return "", err
+		}
+	}
+	if dir != spec.Dir {
+		v.note = fmt.Sprintf(viewNote, spec.Dir)
+		rights = append(rights, rule{"external_directory", spec.Dir + "/*", "allow"})
+	}
+	if decoded, err := url.PathUnescape(dir); err == nil && decoded != dir {
+		return "", fmt.Errorf("opencode 1 would take the folder %s for %s: rename it, or run `%s`", dir, decoded, installCommand)
+	}
+	v.query = "?directory=" + url.QueryEscape(dir)
 	route := "POST /session"
 	if spec.Resume != "" {
 		route = "PATCH /session/" + spec.Resume
 	}
-	body := object{"title": spec.Title, "permission": encodeRules(rules(spec.ReadOnly, "bash", "task"), "permission", "pattern", "action")}
+	body := object{"title": spec.Title, "permission": encodeRules(rights, "permission", "pattern", "action")}
 	var reply struct{ ID string }
 	err := v.server.call(ctx, route+v.query, body, &reply)
 	v.path = "/session/" + reply.ID
@@ -54,6 +71,9 @@ func (v *version1) prompt(ctx context.Context, turn adapter.Turn) error {
 		"agent": "build",
 		"model": object{"providerID": provider, "modelID": name},
 		"parts": []object{{"type": "text", "text": turn.Text}},
+	}
+	if v.note != "" {
+		body["system"] = v.note
 	}
 	if turn.Variant != "" {
 		body["variant"] = turn.Variant
