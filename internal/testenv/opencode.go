@@ -17,7 +17,7 @@ import (
 func (w *World) Opencode(major int, baseURL string, ids ...string) {
 	w.t.Helper()
 	w.Link("opencode", Tool(w.t, fmt.Sprint("opencode", major)))
-	for _, feature := range strings.Fields("MODELS_FETCH AUTOUPDATE LSP_DOWNLOAD DEFAULT_PLUGINS") {
+	for feature := range strings.FieldsSeq("MODELS_FETCH AUTOUPDATE LSP_DOWNLOAD DEFAULT_PLUGINS") {
 		w.Env = append(w.Env, "OPENCODE_DISABLE_"+feature+"=1")
 	}
 	// Whatever would leave the machine goes to the stand-in instead, which refuses to pass it on.

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os/exec"
 	"strings"
+	"time"
 
 	"github.com/route/route/internal/adapter"
 	"github.com/route/route/internal/agentcli"
@@ -17,6 +18,9 @@ import (
 const (
 	loopback      = "127.0.0.1"
 	maxErrorBytes = 64 << 10
+	// maxNotReady is how often a request is repeated to a server that says it is not ready.
+	maxNotReady   = 20
+	notReadyPause = 100 * time.Millisecond
 )
 
 // A server is a private opencode, on loopback, behind a password that only this process knows.
@@ -102,6 +106,26 @@ func (s *server) stop() {
 
 // open sends a request, such as "GET /path", and returns the body of a successful reply.
 func (s *server) open(ctx context.Context, route string, body object) (io.ReadCloser, error) {
+	reply, err := s.request(ctx, route, body)
+	// On a busy machine opencode 2 gives up waiting for its own start, which goes on.
+	for try := 0; try < maxNotReady && err == nil && reply.StatusCode == http.StatusServiceUnavailable; try++ {
+		reply.Body.Close()
+		time.Sleep(notReadyPause)
+		reply, err = s.request(ctx, route, body)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if reply.StatusCode/100 != 2 {
+		defer reply.Body.Close()
+		text, _ := io.ReadAll(io.LimitReader(reply.Body, maxErrorBytes)) // The status is enough.
+		route, _, _ = strings.Cut(route, "?")
+		return nil, fmt.Errorf("opencode answered %s with HTTP %d%s", route, reply.StatusCode, complaint(text))
+	}
+	return reply.Body, nil
+}
+
+func (s *server) request(ctx context.Context, route string, body object) (*http.Response, error) {
 	method, path, _ := strings.Cut(route, " ")
 	var content io.Reader
 	if body != nil {
@@ -113,17 +137,7 @@ func (s *server) open(ctx context.Context, route string, body object) (io.ReadCl
 	}
 	request.SetBasicAuth("opencode", s.password)
 	request.Header.Set("Content-Type", "application/json")
-	reply, err := s.client.Do(request)
-	if err != nil {
-		return nil, err
-	}
-	if reply.StatusCode/100 != 2 {
-		defer reply.Body.Close()
-		text, _ := io.ReadAll(io.LimitReader(reply.Body, maxErrorBytes)) // The status is enough.
-		route, _, _ = strings.Cut(route, "?")
-		return nil, fmt.Errorf("opencode answered %s with HTTP %d%s", route, reply.StatusCode, complaint(text))
-	}
-	return reply.Body, nil
+	return s.client.Do(request)
 }
 
 // complaint picks the kind of error and the file at fault from an error's body. The rest can quote

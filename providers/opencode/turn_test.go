@@ -111,7 +111,10 @@ func TestAnInterruptStopsTheRunningTool(t *testing.T) {
 		got := r.turn(ctx, s, adapter.Turn{Model: glm, Text: "Wait."}, standin.Shell("echo $$ > next; mv next pid; sleep 600"))
 		same(t, "end", got.End, adapter.EndInterrupted)
 		same(t, "steps", len(r.eventsOf(adapter.EventStep)), 1)
-		r.Run(r.Command(filepath.Join(r.Bin, "sh"), "-c", "kill -0 "+r.read("pid"))).Want(1)
+		// opencode 2 confirms while the tool is still dying.
+		for limit := r.deadline(); r.Run(r.Command(filepath.Join(r.Bin, "sh"), "-c", "sleep 0.05; kill -0 "+r.read("pid"))).Code == 0; {
+			testenv.Must(t, limit.Err())
+		}
 
 		ctx, cancel = context.WithCancel(r.deadline())
 		go func() {

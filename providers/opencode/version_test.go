@@ -1,12 +1,16 @@
 package opencode
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/route/route/internal/adapter"
+	"github.com/route/route/internal/agentcli"
 	"github.com/route/route/internal/testenv"
 )
 
@@ -20,7 +24,7 @@ func TestAnUnusableOpencodeIsExplained(t *testing.T) {
 			w := testenv.NewWorld(t)
 			command := w.Write("opencode", "#!/bin/sh\n"+c.script+"\n")
 			testenv.Must(t, os.Chmod(command, 0o700))
-			env := append(w.Env, configVariable+"="+c.config)
+			env := agentcli.Env(w.Env).With(configVariable, c.config)
 			p := program{adapter.Provider{Command: command, Env: env, StateDir: filepath.Join(w.Home, "state")}}
 			_, err := p.Start(t.Context(), adapter.SessionSpec{Dir: w.Dir, Env: env, Models: []string{glm}})
 			if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "planted") {
@@ -42,4 +46,17 @@ func TestASessionIDIsNeverAPattern(t *testing.T) {
 		got, _ := findFolder(root, id)
 		same(t, id, got, want)
 	}
+}
+
+func TestAServerThatIsNotReadyIsAskedAgain(t *testing.T) {
+	var asked atomic.Int32
+	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if asked.Add(1) < 3 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	defer slow.Close()
+	s := &server{origin: slow.URL, client: slow.Client()}
+	testenv.Must(t, s.call(t.Context(), "GET /api/model", nil, nil))
+	same(t, "requests", asked.Load(), 3)
 }
