@@ -61,7 +61,7 @@ func (m *meter) size(pool *Pool) (float64, Confidence) {
 	if m.Calls > 0 && !m.Estimated {
 		return m.Calls, Exact
 	}
-	if i := slices.IndexFunc(pool.Limits, func(l Limit) bool { return l.Name == m.Name }); i >= 0 {
+	if i := slices.IndexFunc(pool.Limits, func(l Limit) bool { return l.Name == m.Name && !l.Estimated }); i >= 0 {
 		return pool.Limits[i].Calls, Exact
 	}
 	if len(m.Sizes) > 0 {

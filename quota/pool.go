@@ -37,6 +37,9 @@ type Limit struct {
 	Calls  float64
 	// Anchor is any instant at which the window resets. Without one it starts at its first use.
 	Anchor time.Time
+	// Estimated marks Calls as a guess at the user's plan. A reading's size replaces it, and it
+	// grows with use that the vendor accepts, so only the vendor's error closes the window.
+	Estimated bool
 }
 
 // A Rate multiplies the cost of a call during some hours.

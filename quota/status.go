@@ -129,13 +129,20 @@ func (a *account) gauges(pool *Pool, now time.Time, held float64) []Gauge {
 	return gauges
 }
 
+// mostOfAGuess is the share of an estimated limit past which the estimate grows instead.
+const mostOfAGuess = 0.8
+
 func (a *account) countedGauge(limit Limit, now time.Time, held float64) Gauge {
 	c, running := a.counter(limit, now)
+	confidence := Exact
+	if limit.Estimated {
+		confidence, limit.Calls = Estimated, max(limit.Calls, c.Calls/mostOfAGuess)
+	}
 	window := Window{Name: limit.Name, Length: limit.Length, Used: c.Calls / limit.Calls, Size: limit.Calls, Unit: "calls", Calls: limit.Calls}
 	if running || !limit.Anchor.IsZero() {
 		window.ResetsAt = c.ResetsAt
 	}
-	return Gauge{Window: window, Confidence: Exact, FullAt: 1, Held: held}
+	return Gauge{Window: window, Confidence: confidence, FullAt: 1, Held: held}
 }
 
 // plainRoom returns the room that every model has, or -1 if anything but the shared windows matters.

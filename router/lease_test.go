@@ -187,3 +187,15 @@ func TestAPoolsSizeIsLearnedFromHowReadingsMove(t *testing.T) {
 	testenv.Must(t, err)
 	want(t, "the owner's calls", usage.Pools[0].OwnerCalls, 200)
 }
+
+func TestAGuessedPlanSizeGrowsWithUseThatTheVendorAccepts(t *testing.T) {
+	pool := counted("a", 1000)
+	pool.Limits[0].Estimated = true
+	w := newWorld(t, []router.Pool{pool}, "a/glm-5")
+	for range 20 {
+		w.settle(w.lease(alone(100)).ID, 100)
+	}
+	window := w.wantStatus("a", router.StatusLow).Windows[0]
+	want(t, "size", *window.Calls, 2500)
+	want(t, "confidence", window.Confidence, quota.Estimated)
+}

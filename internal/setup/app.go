@@ -134,7 +134,9 @@ func (p *pool) limits() quota.Pool {
 		limits.ReservePct = orchestratorReserve
 	}
 	for _, window := range p.Windows {
-		limits.Limits = append(limits.Limits, quota.Limit{Name: window.Name, Length: window.Length, Calls: window.Limit, Anchor: window.Anchor})
+		limits.Limits = append(limits.Limits, quota.Limit{
+			Name: window.Name, Length: window.Length, Calls: window.Limit, Anchor: window.Anchor, Estimated: !p.ownWindows,
+		})
 	}
 	for _, rate := range p.Rates {
 		limits.Rates = append(limits.Rates, quota.Rate(rate))

@@ -26,6 +26,8 @@ type pool struct {
 	logins []adapter.Login
 	// named is set when the user's config names it.
 	named bool
+	// ownWindows is set when its windows are the user's, not its vendor's guess at the plan.
+	ownWindows bool
 	// found is its credential as it was at the start, or zero.
 	found adapter.Credential
 }
@@ -75,7 +77,7 @@ func (m *Machine) findPools(defaults vendorDefaults) {
 	for _, name := range slices.Sorted(maps.Keys(m.Config.Pools)) {
 		settings := m.Config.Pools[name]
 		base := m.baseOf(name, settings, defaults)
-		p := &pool{Pool: overlay(base.Pool, settings), name: name, vendor: base.vendor, logins: base.logins, named: true}
+		p := &pool{Pool: overlay(base.Pool, settings), name: name, vendor: base.vendor, logins: base.logins, named: true, ownWindows: settings.Windows != nil}
 		if !m.Config.Discover {
 			p.MaxConcurrent = settings.MaxConcurrent // A vendor's cap is advice, unlike its windows and rates.
 		}
