@@ -66,18 +66,24 @@ func (r *Roster) Decide(state *quota.State, request Request, now time.Time) (*De
 
 // rank filters the roster for a role, and scores what is left.
 func (d *Decision) rank(list *shortlist) {
-	ranking := newRanking(len(d.roster.candidates))
-	for _, c := range d.roster.candidates {
-		if !list.considers(c) {
-			continue
+	r := &list.role
+	verdicts, passed := d.judge(r), make([]int32, 0, len(d.roster.candidates))
+	for order, c := range d.roster.candidates {
+		v := &verdicts[r.verdictOf(d.roster, order)]
+		if v.oneByOne {
+			if v.considered = r.considers(c); v.considered {
+				v.cause = d.filter(c, r)
+			}
 		}
-		if cause := d.filter(c, &list.role); cause != "" {
-			list.skipped = append(list.skipped, skip{c, cause})
-			continue
+		switch {
+		case !v.considered:
+		case v.cause != "":
+			list.skipped = append(list.skipped, skip{c, v.cause})
+		default:
+			v.ranked, passed = v.ranked+1, append(passed, int32(order)) //nolint:gosec // No catalog has 2³¹ models.
 		}
-		ranking.add(c, d.score(c, &list.role))
 	}
-	list.ranking = ranking.sorted()
+	list.ranking = d.place(r, verdicts, passed)
 }
 
 // begin checks a request and works out how every pool stands.

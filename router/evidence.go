@@ -22,7 +22,10 @@ const (
 )
 
 // A record is how a model has done in a role. Its zero value is a model that was never tried.
-type record struct{ jobs, accepted, calls float64 }
+type record struct {
+	model                 *candidate
+	jobs, accepted, calls float64
+}
 
 // gatherEvidence gives each role the records of the request's project, or of all if it names none.
 func (d *Decision) gatherEvidence(state *quota.State) {
@@ -39,7 +42,7 @@ func (d *Decision) gatherEvidence(state *quota.State) {
 			r.records, r.recordOf = make([]record, 1, 16), make([]uint8, len(d.roster.candidates))
 		}
 		if r.recordOf[c.order] == 0 {
-			r.recordOf[c.order], r.records = uint8(len(r.records)), append(r.records, record{}) //nolint:gosec // The state keeps fewer tracks than that.
+			r.recordOf[c.order], r.records = uint8(len(r.records)), append(r.records, record{model: c}) //nolint:gosec // The state keeps fewer tracks than that.
 		}
 		sum := &r.records[r.recordOf[c.order]]
 		sum.jobs, sum.accepted, sum.calls = sum.jobs+float64(track.Jobs), sum.accepted+float64(track.Accepted), sum.calls+float64(track.Calls)
@@ -47,7 +50,7 @@ func (d *Decision) gatherEvidence(state *quota.State) {
 }
 
 func (r *role) record(c *candidate) record {
-	if r.records == nil {
+	if r.records == nil || c.order == noOrder {
 		return record{}
 	}
 	return r.records[r.recordOf[c.order]]

@@ -16,7 +16,7 @@ const (
 	// ownerWeight is what it costs to lock the owner out.
 	ownerWeight = 0.6
 	// ownerSurprise is calls that an owner may make at any hour, whatever their habit.
-	ownerSurprise = 16
+	ownerSurprise = 50
 )
 
 // A price is what one call costs a pool: roughly, the chance that it will be missed before a reset.

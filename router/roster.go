@@ -26,6 +26,9 @@ type Roster struct {
 	uses    []poolUse
 	// byID has the candidates under their exact ids.
 	byID map[string]*candidate
+	// kinds has a stand-in for each kind of candidate, and kindOf each candidate's index into it.
+	kinds  []*candidate
+	kindOf []int
 }
 
 // A poolUse says what work the models of a pool are ranked for: any, heavy, private.
@@ -54,6 +57,9 @@ type candidate struct {
 }
 
 const noPool = -1
+
+// noOrder marks the stand-in for a kind, which so has no record.
+const noOrder = -1
 
 // anyInTier is the place in a chain of the models that only [AnyInTier] takes in: after all others.
 const anyInTier = 1 << 30
@@ -94,11 +100,18 @@ func NewRoster(setup *Setup, catalog *registry.Catalog, now time.Time) *Roster {
 	return r
 }
 
-// index numbers the candidates, and sums up what each pool is used for.
+// index numbers the candidates and their kinds, and sums up what each pool is used for.
 func (r *Roster) index() {
 	r.uses, r.byID = make([]poolUse, len(r.setup.Pools)), make(map[string]*candidate, len(r.candidates))
+	kinds := map[kind]int{}
 	for i, c := range r.candidates {
 		c.order, r.byID[c.ID] = i, c
+		if _, seen := kinds[c.kind()]; !seen {
+			standIn := *c
+			standIn.order = noOrder
+			kinds[c.kind()], r.kinds = len(r.kinds), append(r.kinds, &standIn)
+		}
+		r.kindOf = append(r.kindOf, kinds[c.kind()])
 		chained := c.implementLink >= 0 && c.implementLink != anyInTier || c.reviewLink >= 0 && c.reviewLink != anyInTier
 		if use := &r.uses[c.pool]; c.excluded == "" && (c.heavy || c.light || chained) {
 			use.ranked, use.heavy = true, use.heavy || c.heavy || chained
