@@ -13,8 +13,6 @@ const (
 	burstWeight = 0.6
 	// heavyWeight is how much dearer a pool is for being one of those that can take heavy work.
 	heavyWeight = 1.1
-	// ownerWeight is what it costs to lock the owner out.
-	ownerWeight = 0.6
 	// ownerSurprise is calls that an owner may make at any hour, whatever their habit.
 	ownerSurprise = 50
 )
@@ -103,7 +101,7 @@ func (m *market) price(p *prospect, heavy bool) price {
 		}
 		var forOwner float64
 		if g.Owner > 0 {
-			forOwner = ownerWeight * lockout(g.Owner+ownerSurprise, g.Spare()+reserve)
+			forOwner = lockout(g.Owner+ownerSurprise, g.Spare()+reserve)
 		}
 		if sum.total += forWork + forOwner; forWork+forOwner >= most {
 			most, sum.dearest, sum.work, sum.owners = forWork+forOwner, g, work, forOwner > forWork
