@@ -36,7 +36,11 @@ func (c *cli) serveCommand() *cobra.Command {
 			if err := least.UnmarshalText([]byte(level)); err != nil {
 				return exit.Errorf(exit.Usage, "--log-level is debug, info, warn or error, not %q", level)
 			}
-			return c.serve(ctx, server.Options{App: app, Log: c.logger(least)}, address)
+			runner, err := c.runner()
+			if err != nil {
+				return err
+			}
+			return c.serve(ctx, server.Options{App: app, Runner: runner, Log: c.logger(least)}, address)
 		}),
 	}
 	command.Flags().StringVar(&address, "listen", "127.0.0.1:8765", "the `address` to listen on; port 0 picks a free one")

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"io"
 	"strings"
 	"time"
 
@@ -39,6 +40,28 @@ func (r *Runner) Inspect(ctx context.Context, run *folder.Run) (*folder.Record, 
 	}
 	record.Inspection = new(trail.Judge(run.StartedAt.Add(run.Elapsed(time.Now())), edited, false))
 	return &record, nil
+}
+
+// WritePatch writes a run's patch. While the worker is still at it, that is the edits so far.
+func (r *Runner) WritePatch(ctx context.Context, run *folder.Run, w io.Writer) error {
+	snapshot, err := r.host().Open(run.SnapshotDir())
+	if err != nil || !run.Live() || run.Phase != folder.Working {
+		return run.Copy(w, folder.PatchFile)
+	}
+	app, err := r.Open(ctx, run.Project)
+	if err != nil {
+		return err
+	}
+	defer app.Close()
+	hide := redactor{app.Secrets()}
+	if len(hide.secrets) == 0 {
+		return snapshot.Diff(ctx, w)
+	}
+	plain, into := io.Pipe()
+	defer plain.Close()
+	go func() { into.CloseWithError(snapshot.Diff(ctx, into)) }()
+	_, err = hide.copy(w, plain)
+	return err
 }
 
 // inspect is the supervisor's own inspection, which goes into the log and the record.

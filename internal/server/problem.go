@@ -12,6 +12,8 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/route/route/internal/exit"
+	"github.com/route/route/internal/media"
+	"github.com/route/route/internal/run/folder"
 	"github.com/route/route/quota"
 	"github.com/route/route/router"
 )
@@ -24,6 +26,10 @@ type problem struct {
 	huma.ErrorModel
 	// RetryAt is the earliest time that a refused request could fit, where that is known.
 	RetryAt *time.Time `json:"retry_at,omitempty"`
+	// Estimate is the cost that needs consent.
+	Estimate *media.Estimate `json:"estimate,omitempty"`
+	// Result is what a direct call had done before it failed.
+	Result  any `json:"result,omitempty"`
 	headers http.Header
 }
 
@@ -54,8 +60,14 @@ func (s *Server) problemOf(err error) *problem {
 		}
 		return p
 	}
+	if consent, ok := errors.AsType[*media.ConsentError](err); ok {
+		p := newProblem(http.StatusPaymentRequired, err.Error()+` (over HTTP, send "yes": true)`)
+		p.Estimate = &consent.Estimate
+		return p
+	}
+	_, byVendor := errors.AsType[*media.Failure](err)
 	switch {
-	case errors.Is(err, router.ErrNotFound):
+	case errors.Is(err, router.ErrNotFound), errors.Is(err, folder.ErrNotFound):
 		return newProblem(http.StatusNotFound, err.Error())
 	case errors.Is(err, router.ErrLeaseConflict):
 		return newProblem(http.StatusConflict, err.Error())
@@ -67,6 +79,8 @@ func (s *Server) problemOf(err error) *problem {
 		return retryable(http.StatusTooManyRequests, err, unknownWait)
 	case exit.Of(err) == exit.NeedsConsent:
 		return newProblem(http.StatusPaymentRequired, err.Error())
+	case byVendor:
+		return newProblem(http.StatusBadGateway, err.Error())
 	}
 	s.Log.Error("request failed", "error", err)
 	return newProblem(http.StatusInternalServerError, err.Error())

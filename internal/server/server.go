@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/route/route/internal/run"
 	"github.com/route/route/internal/setup"
 	"github.com/route/route/router"
 )
@@ -30,6 +31,10 @@ type Options struct {
 	App    *setup.App
 	Access Access
 	Log    *slog.Logger
+	// Runner holds the runs. One with no Supervisor shows and stops runs, and starts none.
+	Runner *run.Runner
+	// Notice heads the dashboard, where it is not empty.
+	Notice string
 }
 
 // A Server answers route's HTTP API.
@@ -57,6 +62,8 @@ func New(options Options) *Server {
 	s.addQuota()
 	s.addLeases()
 	s.addReport()
+	s.addJobs()
+	s.addJobLogs()
 	s.addMetrics()
 	s.addOpenAPI()
 	return s

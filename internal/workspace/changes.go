@@ -44,6 +44,15 @@ func (s *Snapshot) Changes(ctx context.Context) (Changes, error) {
 	return changes, err
 }
 
+// Diff writes the patch of the folder as it is now, and records nothing.
+func (s *Snapshot) Diff(ctx context.Context, w io.Writer) error {
+	_, tree, err := s.look(ctx)
+	if err != nil {
+		return err
+	}
+	return s.repository().patch(ctx, w, s.Base, tree)
+}
+
 // Record takes the folder as the job's result, and writes the patch since the snapshot to patchFile.
 // It may be repeated.
 func (s *Snapshot) Record(ctx context.Context, patchFile string) (Changes, error) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -179,6 +180,19 @@ func (r *Run) Read(name string) (string, error) {
 		err = nil
 	}
 	return string(data), err
+}
+
+// Copy is [Run.Read] for a file of any size.
+func (r *Run) Copy(w io.Writer, name string) error {
+	file, err := os.Open(r.Path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.Copy(w, file)
+	return err
 }
 
 // AskToStop leaves a request that the supervisor obeys. It is an empty file, which a full disk
