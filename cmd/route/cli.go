@@ -66,12 +66,6 @@ func endWith(code exit.Code) error {
 	return exit.With(code, errShown)
 }
 
-// A failure is what --json prints when a command ends without a result.
-type failure struct {
-	Error    string    `json:"error"`
-	ExitCode exit.Code `json:"exit_code"`
-}
-
 // execute runs one command line. It is the one place where an error becomes an exit code.
 func (c *cli) execute(ctx context.Context, args []string) exit.Code {
 	root := c.root()
@@ -88,7 +82,7 @@ func (c *cli) execute(ctx context.Context, args []string) exit.Code {
 		c.progress.Printf("Run '%s --help' for usage.\n", command.CommandPath())
 	}
 	if !c.printed {
-		_ = c.print(failure{err.Error(), code}, func() {}) // The error is already on stderr.
+		_ = c.print(exit.Describe(exit.With(code, err)), func() {}) // The error is already on stderr.
 	}
 	return code
 }

@@ -1,20 +1,15 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/route/route/internal/atomicfile"
 	"github.com/route/route/internal/exit"
-	"github.com/route/route/internal/human"
 	"github.com/route/route/internal/media"
 	"github.com/route/route/internal/term"
 )
@@ -38,7 +33,7 @@ func (c *cli) decideCommand() *cobra.Command {
   route decide issues.csv --questions triage.json`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: c.paid(&f.Terms, func(ctx context.Context, service *media.Service, args []string) error {
-			if err := cmp.Or(checkDecisionsFile(output, force), c.readDecide(ctx, &f, args)); err != nil {
+			if err := cmp.Or(media.CheckDecisionsFile(output, force), c.readDecide(ctx, &f, args)); err != nil {
 				return err
 			}
 			result, err := service.Decide(ctx, f.DecideRequest)
@@ -47,7 +42,7 @@ func (c *cli) decideCommand() *cobra.Command {
 			}
 			// Work that was cut off writes no file, which would stand in the way of going on.
 			if output != "" && err == nil && !f.DryRun {
-				err = writeDecisions(output, result, f.Questions.Names())
+				err = result.WriteFile(output, f.Questions.Names())
 			}
 			return c.finishPaid(result, &result.Outcome, err, func() { c.showDecisions(result, output == "") })
 		}),
@@ -100,28 +95,6 @@ func (c *cli) readDecide(ctx context.Context, f *decideFlags, args []string) (er
 	return err
 }
 
-func checkDecisionsFile(path string, force bool) error {
-	if _, err := os.Lstat(path); err == nil && !force {
-		return exit.Errorf(exit.Usage, "%s exists: pass --force to replace it", path)
-	}
-	_, err := os.Stat(filepath.Dir(path))
-	return exit.With(exit.Usage, err)
-}
-
-func writeDecisions(path string, result *media.DecideResult, questions []string) error {
-	var text bytes.Buffer
-	var err error
-	if strings.EqualFold(filepath.Ext(path), ".csv") {
-		err = result.WriteCSV(&text, questions)
-	} else {
-		err = result.WriteLines(&text)
-	}
-	if err != nil {
-		return err
-	}
-	return atomicfile.Copy(path, &text, 0o644)
-}
-
 func (c *cli) showDecisions(result *media.DecideResult, onStdout bool) {
 	if len(result.Decisions) == 0 {
 		return
@@ -131,15 +104,5 @@ func (c *cli) showDecisions(result *media.DecideResult, onStdout bool) {
 		_ = result.WriteLines(&lines) // A builder takes any write.
 		c.out.Printf("%s", lines.String())
 	}
-	answered, buckets := 0, map[media.Bucket]int{}
-	for _, decision := range result.Decisions {
-		if buckets[decision.Bucket]++; decision.Error == "" {
-			answered++
-		}
-	}
-	c.progress.Printf("%d of %s answered, %d from the cache", answered, human.Count(len(result.Decisions), "item"), result.Cached)
-	if buckets[""] < len(result.Decisions) {
-		c.progress.Printf(": %d yes, %d no, %d middle", buckets[media.Yes], buckets[media.No], buckets[media.Middle])
-	}
-	c.progress.Printf(".\n")
+	c.progress.Printf("%s.\n", result.Summary())
 }

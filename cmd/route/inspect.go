@@ -1,14 +1,9 @@
 package main
 
 import (
-	"time"
-
 	"github.com/spf13/cobra"
 
-	"github.com/route/route/internal/human"
-	"github.com/route/route/internal/run/folder"
-	"github.com/route/route/internal/run/report"
-	"github.com/route/route/internal/term"
+	"github.com/route/route/internal/show"
 )
 
 func (c *cli) inspectCommand() *cobra.Command {
@@ -35,24 +30,7 @@ and edits outside the spec's list. No model is called.`,
 			if err != nil {
 				return err
 			}
-			return c.print(record, func() { showInspection(c.out, record) })
+			return c.print(record, func() { show.Inspection(c.out, record) })
 		},
-	}
-}
-
-func showInspection(p term.Printer, r *folder.Record) {
-	wandering, colour := r.Inspection.Verdict == folder.Wandering, term.Green
-	if wandering {
-		colour = term.Yellow
-	}
-	p.Printf("%s: run %s, %s, %s in, %s\n", colour.Of(r.Inspection.Verdict), r.ID, r.State, report.Duration(r.Elapsed(time.Now())), report.Usage(r.Usage))
-	for _, line := range r.Inspection.Evidence {
-		p.Printf("  %s\n", term.Line(line, 400))
-	}
-	if r.Live() {
-		p.Printf("  last event %s ago\n", human.Span(time.Since(r.ActiveAt)))
-	}
-	if r.Live() && wandering {
-		p.Printf("Decide what it is looking for, then: route stop %s && route resume %s \"NOTE\"\n", r.ID, r.ID)
 	}
 }

@@ -151,11 +151,7 @@ func findRun(ctx context.Context, runner *run.Runner, args []string, what string
 	if len(args) > 0 {
 		return runner.Runs().Find(args[0])
 	}
-	project, err := runner.Project(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	return runner.Runs().Only(project.Root, what, fits...)
+	return runner.Only(ctx, "", what, fits...)
 }
 
 func isLive(r *folder.Run) bool { return r.Live() }

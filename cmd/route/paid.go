@@ -12,9 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/route/route/internal/human"
 	"github.com/route/route/internal/media"
 	"github.com/route/route/internal/setup"
+	"github.com/route/route/internal/show"
 	"github.com/route/route/internal/term"
 )
 
@@ -37,7 +37,7 @@ func (c *cli) addPaidFlags(command *cobra.Command, model *string, terms *media.T
 func (c *cli) paid(terms *media.Terms, work func(ctx context.Context, service *media.Service, args []string) error) func(*cobra.Command, []string) error {
 	return c.withApp(func(ctx context.Context, app *setup.App, args []string) error {
 		bar := &progressBar{printer: c.progress, redraws: term.IsTerminal(c.progress.Out)}
-		terms.Hooks = media.Hooks{Estimated: c.showEstimate, Progress: bar.show, Notice: bar.say}
+		terms.Hooks = media.Hooks{Estimated: func(e media.Estimate) { show.Estimate(c.progress, e) }, Progress: bar.show, Notice: bar.say}
 		if term.IsTerminal(c.stdin) {
 			terms.Hooks.Confirm = func(media.Estimate) bool { return c.yesOrNo(bufio.NewScanner(c.input(ctx)))("Go ahead?") }
 		}
@@ -73,31 +73,6 @@ func (c *cli) input(ctx context.Context) io.Reader {
 	return r
 }
 
-func (c *cli) showEstimate(estimate media.Estimate) {
-	p := c.progress
-	if estimate.Requests == 0 {
-		p.Printf("Estimate: nothing to pay for.\n")
-		return
-	}
-	for _, share := range estimate.Models {
-		details := []string{share.Why}
-		if share.Rate != "" {
-			details = append(details, share.Rate)
-		}
-		if share.Voice != "" {
-			details = append(details, "voice "+share.Voice)
-		}
-		if share.CreditsLeft != nil {
-			details = append(details, fmt.Sprintf("%.0f credits left", *share.CreditsLeft))
-		}
-		p.Printf("Model: %s %s\n", share.Model, term.Dim.Of("("+strings.Join(details, "; ")+")"))
-	}
-	p.Printf("Estimate: %s for %s.\n", term.Bold.Of(estimate.Cost.String()), human.Count(estimate.Requests, "request"))
-	for _, reason := range estimate.Consent {
-		p.Printf("%s %s.\n", term.Yellow.Of("Needs consent:"), reason)
-	}
-}
-
 // finishPaid prints a result, which holds what was done even if err cut the work short, and its cost.
 func (c *cli) finishPaid(result any, outcome *media.Outcome, err error, forPeople func()) error {
 	if outcome.Estimate.Requests > 1 && term.IsTerminal(c.progress.Out) {
@@ -106,14 +81,7 @@ func (c *cli) finishPaid(result any, outcome *media.Outcome, err error, forPeopl
 	if printErr := c.print(result, forPeople); printErr != nil {
 		return printErr
 	}
-	switch cost := outcome.Cost; {
-	case outcome.DryRun && err == nil:
-		c.progress.Printf("Dry run: nothing was sent.\n")
-	case cost.Estimated:
-		c.progress.Printf("Cost: %s (estimated, as the vendor gave no bill).\n", cost)
-	case cost != media.Cost{}:
-		c.progress.Printf("Cost: %s.\n", cost)
-	}
+	show.Spent(c.progress, outcome)
 	return err
 }
 

@@ -36,7 +36,7 @@ patch and the review then cover the whole task. Delivered work is sent back only
 				}
 			}
 			resumed, err := findRun(cmd.Context(), runner, named, "can be resumed", func(r *folder.Run) bool {
-				return r.Resumable() || f.Rework > 0 && r.State == folder.Done && !r.Accepted && r.Kind == folder.KindImplement
+				return r.Resumable() || f.Rework > 0 && r.Reworkable()
 			})
 			if err != nil {
 				return err

@@ -10,7 +10,7 @@ import (
 	"github.com/route/route/internal/exit"
 	"github.com/route/route/internal/run"
 	"github.com/route/route/internal/run/folder"
-	"github.com/route/route/internal/term"
+	"github.com/route/route/internal/show"
 )
 
 func (c *cli) stopCommand() *cobra.Command {
@@ -45,10 +45,10 @@ The patch and the report are written, and the run can be resumed.`,
 			if !all {
 				result = stops[0]
 			}
-			if err := c.print(result, func() { showStops(c.out, stops) }); err != nil {
+			if err := c.print(result, func() { show.Stops(c.out, stops) }); err != nil {
 				return err
 			}
-			if slices.ContainsFunc(stops, func(s run.Stop) bool { return s.Interrupt == folder.Unconfirmed || deleteSessions && !s.Deleted }) {
+			if slices.ContainsFunc(stops, func(s run.Stop) bool { return s.Failed(deleteSessions) }) {
 				return endWith(exit.Failure)
 			}
 			return nil
@@ -60,33 +60,13 @@ The patch and the report are written, and the run can be resumed.`,
 }
 
 func toStop(ctx context.Context, runner *run.Runner, args []string, all bool) ([]*folder.Run, error) {
-	mayRun := func(r *folder.Run) bool { return unfinished(r) || r.Interrupt == folder.Unconfirmed }
 	switch {
 	case !all:
-		one, err := findRun(ctx, runner, args, "can be stopped", mayRun, anyRun)
+		one, err := findRun(ctx, runner, args, "can be stopped", (*folder.Run).MayRun, anyRun)
 		return []*folder.Run{one}, err
 	case len(args) > 0:
 		return nil, exit.Errorf(exit.Usage, "name a run or pass --all, not both")
 	}
 	runs, _ := runner.Runs().List("") // One that cannot be read must not keep the others running.
-	return slices.DeleteFunc(runs, func(r *folder.Run) bool { return !mayRun(r) }), nil
-}
-
-func showStops(p term.Printer, stops []run.Stop) {
-	if len(stops) == 0 {
-		p.Printf("%s: no run is under way\n", folder.Idle)
-	}
-	for _, stop := range stops {
-		colour := term.Green
-		if stop.Interrupt == folder.Unconfirmed {
-			colour = term.Red
-		}
-		p.Printf("%s: run %s (%s)\n", colour.Of(string(stop.Interrupt)), stop.ID, stop.State)
-		if stop.Deleted {
-			p.Printf("  its sessions are deleted\n")
-		}
-		if stop.Problem != "" {
-			p.Printf("  %s\n", stop.Problem)
-		}
-	}
+	return slices.DeleteFunc(runs, func(r *folder.Run) bool { return !r.MayRun() }), nil
 }

@@ -63,17 +63,7 @@ func waitedFor(ctx context.Context, runner *run.Runner, args []string, several b
 		one, err := findRun(ctx, runner, nil, "can be waited for", isLive, anyRun)
 		return []*folder.Run{one}, err
 	}
-	project, err := runner.Project(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	runs, _ := runner.Runs().List(project.Root) // `route runs` names those that cannot be read.
-	return slices.DeleteFunc(runs, func(r *folder.Run) bool { return !unfinished(r) }), nil
-}
-
-// unfinished reports whether a run has no result yet.
-func unfinished(r *folder.Run) bool {
-	return r.Live() || r.Orphaned()
+	return runner.Unfinished(ctx, "")
 }
 
 func findRuns(runner *run.Runner, refs []string) ([]*folder.Run, error) {

@@ -61,3 +61,15 @@ func Of(err error) Code {
 	}
 	return Failure
 }
+
+// A Description is the JSON of work that ended without a result.
+type Description struct {
+	Error        string `json:"error"`
+	ExitCode     Code   `json:"exit_code"`
+	NeedsConsent bool   `json:"needs_consent,omitempty"`
+}
+
+// Describe returns the description of an error that is not nil.
+func Describe(err error) Description {
+	return Description{Error: err.Error(), ExitCode: Of(err), NeedsConsent: Of(err) == NeedsConsent}
+}

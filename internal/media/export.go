@@ -1,13 +1,20 @@
 package media
 
 import (
+	"bytes"
 	"encoding/csv"
 	"encoding/json"
+	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/route/route/internal/adapter"
+	"github.com/route/route/internal/atomicfile"
+	"github.com/route/route/internal/exit"
+	"github.com/route/route/internal/human"
 )
 
 // WriteLines writes one line of JSON for each decision.
@@ -55,4 +62,43 @@ func asText(cell string) string {
 		return "'" + cell
 	}
 	return cell
+}
+
+// CheckDecisionsFile says, before anything is paid for, why decisions could not be written to path.
+func CheckDecisionsFile(path string, force bool) error {
+	if _, err := os.Lstat(path); err == nil && !force {
+		return exit.Errorf(exit.Usage, "%s exists: pass --force to replace it", path)
+	}
+	_, err := os.Stat(filepath.Dir(path))
+	return exit.With(exit.Usage, err)
+}
+
+// WriteFile writes the decisions as CSV if path ends in .csv, and otherwise as JSON lines.
+func (r *DecideResult) WriteFile(path string, questions []string) error {
+	var text bytes.Buffer
+	var err error
+	if strings.EqualFold(filepath.Ext(path), ".csv") {
+		err = r.WriteCSV(&text, questions)
+	} else {
+		err = r.WriteLines(&text)
+	}
+	if err != nil {
+		return err
+	}
+	return atomicfile.Copy(path, &text, 0o644)
+}
+
+// Summary counts the answers, and the items of each bucket where there are cutoffs.
+func (r *DecideResult) Summary() string {
+	answered, buckets := 0, map[Bucket]int{}
+	for _, decision := range r.Decisions {
+		if buckets[decision.Bucket]++; decision.Error == "" {
+			answered++
+		}
+	}
+	text := fmt.Sprintf("%d of %s answered, %d from the cache", answered, human.Count(len(r.Decisions), "item"), r.Cached)
+	if buckets[""] < len(r.Decisions) {
+		text += fmt.Sprintf(": %d yes, %d no, %d middle", buckets[Yes], buckets[No], buckets[Middle])
+	}
+	return text
 }

@@ -83,6 +83,8 @@ type Outcome struct {
 	Cost     Cost      `json:"cost"`
 	Error    string    `json:"error,omitempty"`
 	ExitCode exit.Code `json:"exit_code"`
+	// NeedsConsent is set where nothing was sent, as the estimate is over a threshold.
+	NeedsConsent bool `json:"needs_consent,omitempty"`
 }
 
 func invalid(format string, args ...any) error { return exit.Errorf(exit.Usage, format, args...) }

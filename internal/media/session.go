@@ -158,7 +158,7 @@ func (s *session) end(outcome *Outcome, err error, kept string) error {
 	err = s.conclude(err, kept)
 	*outcome = Outcome{Estimate: s.estimate, DryRun: s.terms.DryRun, Cost: s.tally.spent, ExitCode: exit.Of(err)}
 	if err != nil {
-		outcome.Error = err.Error()
+		outcome.Error, outcome.NeedsConsent = err.Error(), outcome.ExitCode == exit.NeedsConsent
 	}
 	return err
 }

@@ -62,6 +62,11 @@ type Stop struct {
 	Problem string `json:"problem"`
 }
 
+// Failed reports whether something may still run, or sessions that were to be deleted are left.
+func (s Stop) Failed(deleteSessions bool) bool {
+	return s.Interrupt == folder.Unconfirmed || deleteSessions && !s.Deleted
+}
+
 // A supervisor gets stopPatience to end its job, before the job's processes are ended for it, and
 // as long again to notice.
 const stopPatience = interruptPatience + 5*time.Second

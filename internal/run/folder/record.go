@@ -105,6 +105,12 @@ func (r *Record) CutOff() bool { return !r.Live() && r.State != Done }
 // Orphaned reports whether the supervisor died, and nobody has written the run's result since.
 func (r *Record) Orphaned() bool { return !r.Live() && r.Phase != "" }
 
+// Unfinished reports whether the run has no result yet.
+func (r *Record) Unfinished() bool { return r.Live() || r.Orphaned() }
+
+// MayRun reports whether a process of the run may be alive.
+func (r *Record) MayRun() bool { return r.Unfinished() || r.Interrupt == Unconfirmed }
+
 // MaxResumes is how often a run can be resumed. A task that is cut off more often needs a person.
 const MaxResumes = 2
 
@@ -112,6 +118,9 @@ const MaxResumes = 2
 func (r *Record) Resumable() bool {
 	return r.CutOff() && r.Kind != KindReview && r.Resumes < MaxResumes && !r.SessionDeleted
 }
+
+// Reworkable reports whether the run's work was delivered and not accepted, and so may be sent back.
+func (r *Record) Reworkable() bool { return r.State == Done && !r.Accepted && r.Kind == KindImplement }
 
 // Elapsed returns the time from the run's start to its end, or to now.
 func (r *Record) Elapsed(now time.Time) time.Duration {
