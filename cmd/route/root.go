@@ -21,13 +21,13 @@ func (c *cli) root() *cobra.Command {
 	addGroup(root, "Delegate work",
 		c.implementCommand(), c.investigateCommand(), c.reviewCommand(),
 
-		// workspace: batch, spec, trial
+		c.batchCommand(), c.trialCommand(), c.specCommand(),
 	)
 
 	addGroup(root, "Follow and finish runs",
 		c.runsCommand(), c.watchCommand(), c.inspectCommand(), c.waitCommand(), c.stopCommand(), c.resumeCommand(),
 
-		// workspace: apply, undo
+		c.applyCommand(), c.undoCommand(),
 	)
 
 	addGroup(root, "Quota and models",

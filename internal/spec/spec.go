@@ -116,7 +116,12 @@ func command(part []line) string {
 			commands = append(commands, spans(text)[0])
 		}
 	}
-	commands = slices.DeleteFunc(commands, saysNothing)
+	return AllOf(commands...)
+}
+
+// AllOf returns one shell command that passes only if each of the commands does. Empty ones do not count.
+func AllOf(commands ...string) string {
+	commands = slices.Compact(slices.DeleteFunc(slices.Clone(commands), saysNothing))
 	if len(commands) < 2 {
 		return strings.Join(commands, "")
 	}

@@ -181,7 +181,7 @@ func TestWorkOutlivesItsWorktreeAndGitGC(t *testing.T) {
 	p.Git("add", ".")
 	s := p.take(Options{Worktree: true})
 	p.work(s, files{"dir/a": poem("one", "staged", "six", "job")})
-	testenv.Must(t, s.RemoveWorktree(t.Context()))
+	testenv.Must(t, s.removeWorktree(t.Context()))
 	p.edit(p.Dir, files{"dir/a": poem("one", "staged", "twelve", "user"), "dropped": gone, "added": poem("e", "o")})
 	p.Git("add", ".")
 	p.Git("commit", "-q", "--amend", "-m", "rewritten")

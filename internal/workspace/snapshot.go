@@ -160,7 +160,7 @@ func (s *Snapshot) Unapplied() bool { return s.Delivered != s.Result && !s.Undon
 
 // Remove deletes the worktree and the store. It is safe to repeat, and works when the repository is gone.
 func (s *Snapshot) Remove(ctx context.Context) error {
-	if err := s.RemoveWorktree(ctx); err != nil {
+	if err := s.removeWorktree(ctx); err != nil {
 		return err
 	}
 	return os.RemoveAll(s.store)

@@ -72,9 +72,9 @@ func (s *Snapshot) registerWorktree(ctx context.Context, source *Snapshot) error
 	return g.run(ctx, "worktree", "add", "--quiet", "--detach", "--no-checkout", s.Worktree, commit)
 }
 
-// RemoveWorktree deletes the job's copy of the tree, where it has one. What was recorded can still be
+// removeWorktree deletes the job's copy of the tree, where it has one. What was recorded can still be
 // applied and undone. It is safe to repeat.
-func (s *Snapshot) RemoveWorktree(ctx context.Context) error {
+func (s *Snapshot) removeWorktree(ctx context.Context) error {
 	if s.Worktree == "" {
 		return nil
 	}
