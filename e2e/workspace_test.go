@@ -95,23 +95,20 @@ func TestBatchRunsSideBySideAndInTurn(t *testing.T) {
 
 func TestBatchKeepsWithinQuotaAndRunsNoUntrustedCheck(t *testing.T) {
 	w := newJobWorld(t, "opencode2")
-	w.Configure(fmt.Sprintf("discover = false\nproviders.opencode.type = \"opencode\"\nmodels = [{ match = %q, pool = \"lab\" }]\n"+
-		"pools.lab.windows = [{ name = \"1d\", length = \"24h\", limit = 43 }]\n", w.ids[jobGLM]))
-	marker := w.Home + "/ran"
-	w.Write("TASKS.md", "verify: touch "+marker+"\n- [ ] One\n- [ ] Two\n- [ ] Three\n")
-	w.vendor.Script(jobGLM, standin.Write("same.txt", "text\n"), standin.Say("Done."))
+	w.Configure(fmt.Sprintf("discover = false\nproviders.opencode.type = \"opencode\"\nmodels = [{ match = %q, pool = \"zai\" }]\n"+
+		"pools.zai = { vendor = \"zai\", poll = \"0s\", max_concurrent = 1 }\n", w.ids[jobGLM]))
+	w.Write("TASKS.md", "verify: false\n- [ ] Alpha\n- [ ] Beta\n- [ ] Gamma\n")
+	w.byTask(map[string][]standin.Step{"Alpha": {standin.Write("a.txt", "text\n")}, "Beta": {jobLimit()}})
 
-	// Each job holds 40 calls and uses 2, so they fit only in turn, and the third not at all.
 	var result batch.Batch
 	w.Route("batch", "--json").Want(5, "--trust-spec").JSON(&result)
 	one, two, three := result.Tasks[0], result.Tasks[1], result.Tasks[2]
-	if !one.Accepted() || !two.Accepted() || two.Run.StartedAt.Before(*one.Run.EndedAt) || three.Run != nil || three.Problem == "" {
+	if !one.Accepted() || !two.Run.Resumable() || two.Run.StartedAt.Before(*one.Run.EndedAt) || three.Run != nil || three.Problem == "" {
 		t.Errorf("tasks: %+v, %+v, %+v", one, two, three)
 	}
 	if one.Run.Verify != nil {
 		t.Error("a verify: line ran without consent")
 	}
-	jobWant(t, strings.Join(result.Notes, "\n"), "both changed same.txt")
 	w.Route("batch").Want(3)
 }
 

@@ -162,7 +162,9 @@ func (s Service) Undo(ctx context.Context, run *folder.Run, options Options) (*R
 	}
 	defer lock.Close()
 	result := newResult(run, options)
-	result.undo = true
+	if result.undo = true; s.Waiting(run) && !s.Applied(run) {
+		result.note("it was never applied, and now counts as turned down")
+	}
 	result.Merge, err = s.merge(run, func(snapshot *workspace.Snapshot) (workspace.Merge, error) {
 		return snapshot.Undo(ctx, options.Markers)
 	})
