@@ -34,8 +34,11 @@ func firstPart(text string, limit int) int {
 	best, end, count, spoken := midLetter, 0, 0, false
 	for at, r := range text {
 		if count > 0 {
-			// A part of nothing but space would be refused.
-			if p := pauseAt(text, at); p >= best && (spoken || p <= midWord) {
+			p := pauseAt(text, at)
+			if !spoken {
+				p = midLetter // A part of nothing but space is the last resort.
+			}
+			if p >= best {
 				best, end = p, at
 			}
 		}
