@@ -113,7 +113,7 @@ func labelNamed(name string) label {
 	case "goal", "task", "description", "title", "what":
 		return labelGoal
 	case "files", "file", "paths", "files to touch", "files to change", "files to edit", "files to modify", "files to create",
-		"files allowed to touch", "allowed files", "touches", "touch", "scope":
+		"files allowed to touch", "allowed files", "touches", "touch":
 		return labelFiles
 	case "start here", "read first":
 		return labelStartHere

@@ -90,7 +90,7 @@ var (
 	inlineVerifyPattern = lazy(`(?i)[\s,;|–—-]+(\(?)\*{0,2}verify\*{0,2}:\*{0,2}\s*(.+)$`)
 )
 
-// parseTasks finds tasks in three forms: a checkbox, a heading with a status line, and a row of a
+// parseTasks finds tasks in three forms: a checkbox, a heading or list item with a status line, and a row of a
 // table with a status column.
 func parseTasks(text string) []Task {
 	var tasks []Task
@@ -102,7 +102,7 @@ func parseTasks(text string) []Task {
 		}
 		found, used := checkboxTask(rest)
 		if used == 0 {
-			found, used = headingTask(rest)
+			found, used = statusTask(rest)
 		}
 		if used == 0 {
 			found, used = tableTasks(rest)
@@ -128,6 +128,7 @@ func parseTasks(text string) []Task {
 	return tasks
 }
 
+func isItem(l line) bool { return l.prose() && bulletPattern().MatchString(l.text) }
 func hasBox(l line) bool { return l.prose() && boxPattern().MatchString(l.text) }
 
 // checkboxTask reads the task that starts on the first line, and says how many lines it has. Boxes
@@ -161,13 +162,15 @@ func checkboxTask(lines []line) (_ []Task, used int) {
 		tick: edit{first, at[2], at[3], "[x]"}}}, 1 + len(body)
 }
 
-// headingTask is as checkboxTask, for a heading whose section has one status line, of its own.
-func headingTask(lines []line) (_ []Task, used int) {
+// statusTask is as checkboxTask, for a heading or a list item that has one status line, of its own.
+func statusTask(lines []line) (_ []Task, used int) {
 	first := lines[0]
-	if first.level == 0 {
-		return nil, 0
+	var body []line
+	if first.level > 0 {
+		body = until(lines[1:], func(l line) bool { return l.level > 0 && l.level <= first.level })
+	} else if isItem(first) {
+		body = until(lines[1:], func(l line) bool { return !l.blank() && l.indent() <= first.indent() })
 	}
-	body := until(lines[1:], func(l line) bool { return l.level > 0 && l.level <= first.level })
 	isStatus := func(l line) bool { name, rest := l.label(); return name == labelStatus && rest != "" }
 	at := slices.IndexFunc(body, isStatus)
 	if at < 0 || slices.ContainsFunc(body[at+1:], isStatus) {
@@ -176,7 +179,7 @@ func headingTask(lines []line) (_ []Task, used int) {
 	_, word := body[at].label()
 	status := statusOf(word)
 	for _, l := range body[:at] {
-		if name, _ := l.label(); l.level > 0 && name == "" || hasBox(l) && l.indent() < body[at].indent() {
+		if name, _ := l.label(); l.level > 0 && name == "" || (hasBox(l) || isItem(l)) && l.indent() < body[at].indent() {
 			return nil, 0 // The status is that of a smaller task.
 		}
 	}
@@ -184,8 +187,8 @@ func headingTask(lines []line) (_ []Task, used int) {
 		return nil, 0 // The status is the whole document's.
 	}
 	from := strings.LastIndex(body[at].text, word)
-	return []Task{{Name: first.title, Line: first.number, Status: status,
-		body: "# " + first.title + "\n" + dedent(slices.Concat(body[:at], body[at+1:])),
+	return []Task{{Name: first.content(), Line: first.number, Status: status,
+		body: "# " + first.content() + "\n" + dedent(slices.Concat(body[:at], body[at+1:])),
 		tick: edit{body[at], from, from + len(word), doneLike(word)}}}, 1 + len(body)
 }
 

@@ -19,6 +19,7 @@ var taskFiles = []struct{ text, open, done string }{
 	{"  + [ ] Add fizz (verify: `make fizz`)\n\t\tIn fizz.go.\n  + [x] Old\n   + [ ] Add buzz\n```\n- [ ] code\n```\n<!--\n- [ ] comment\n-->\n- [a](link)\n", "[ ]", "[x]"},
 	{"## [ ] Add fizz\nIn fizz.go\n- [ ] a step\n\nverify: make fizz\n## [x] Old\n## [ ] Add buzz\n", "[ ]", "[x]"},
 	{"# Plan\n\n## Add fizz\nWrite fizz.go.\n### Acceptance\n- [ ] it works\n\n**Status:** TODO\nverify: make fizz\n## Old\n- status: ✅ Done\n## Add buzz\nStatus: not started\n", "TODO", "DONE"},
+	{"# Plan\n1. Add fizz\n   - Files: fizz.go\n   - Status: Pending\n   - Verify: make fizz\n2. Old\n   Status: done\n3. Add buzz\n   Status: open\n", "Pending", "Done"},
 	{"Title\n\n| # | Task | Files | Verify | Status |\n|-|:--|--|--|--|\n| 1 | Add fizz | fizz.go | `make fizz` | open |\n| | | | | |\n| 2 | Old | | | done |\n| 3 | Add buzz | | | |\n", "open", "done"},
 	{"# Plan\nStatus: active\n\n- [ ] Add fizz\n  Change fizz.go, but not TASKS.md.\n  verify: make fizz\n- [x] Old\n- [ ] Add buzz\n", "[ ]", "[x]"},
 }
@@ -115,4 +116,18 @@ func FuzzTickChangesOneTask(f *testing.F) {
 			same(t, text, after, before)
 		}
 	})
+}
+
+// BenchmarkTaskFile shows how time grows with the size of a file, up to the limit of tasks.
+func BenchmarkTaskFile(b *testing.B) {
+	for _, count := range []int{MaxTasks / 10, MaxTasks} {
+		text := strings.Repeat("- [ ] Add a flag to cmd/list.go\n  files: cmd/list.go, docs/\n  verify: go test ./...\n", count)
+		b.Run(fmt.Sprint(count), func(b *testing.B) {
+			for b.Loop() {
+				for _, task := range parseTasks(text) {
+					task.Spec()
+				}
+			}
+		})
+	}
 }

@@ -116,8 +116,12 @@ func (s *Snapshot) obstacle(e entry, leaving map[string]bool) (found string) {
 	return found
 }
 
-// write carries out the steps. Git writes the files, so that filters, links and modes are as in a checkout.
+// write carries out the steps. Git writes the files, so that filters, links and modes are as in a
+// checkout. It writes them aside first, so that a full disk or a failing filter changes nothing.
 func (s *Snapshot) write(ctx context.Context, steps []delta) error {
+	if len(steps) == 0 {
+		return nil
+	}
 	var olds, news []entry
 	for _, step := range steps {
 		olds, news = append(olds, step.old), append(news, step.new)
@@ -127,6 +131,11 @@ func (s *Snapshot) write(ctx context.Context, steps []delta) error {
 		return err
 	}
 	defer os.RemoveAll(filepath.Dir(index))
+	aside, err := os.MkdirTemp(s.Root, ".route-apply-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(aside)
 	before, err := s.forms(ctx, g, olds)
 	if err != nil {
 		return err
@@ -134,25 +143,52 @@ func (s *Snapshot) write(ctx context.Context, steps []delta) error {
 	if err := errors.Join(g.run(ctx, "read-tree", "--empty"), g.stage(ctx, news)); err != nil {
 		return err
 	}
-	if err := g.run(ctx, "checkout-index", "--all", "--force"); err != nil {
+	if err := g.run(ctx, "checkout-index", "--all", "--prefix="+filepath.Base(aside)+"/"); err != nil {
+		return err
+	}
+	if err := s.moveIn(aside, steps); err != nil {
 		return err
 	}
 	after, err := s.forms(ctx, g, nil)
-	if err != nil {
-		return err
-	}
 	for _, step := range steps {
-		if _, rewritten := after[step.old.path]; !rewritten && !step.old.absent() {
-			err = errors.Join(err, s.delete(step.old.path))
-		}
-		if step.old.regular() && step.new.regular() {
-			err = errors.Join(err, before[step.old.path].restore(filepath.Join(s.Root, step.new.path), after[step.new.path]))
+		if step.old.regular() && step.new.regular() && err == nil {
+			err = before[step.old.path].restore(filepath.Join(s.Root, step.new.path), after[step.new.path])
 		}
 	}
 	return err
 }
 
-// delete removes a file, and the folders that this leaves empty. A checkout may have replaced it already.
+// moveIn deletes the files that leave, and then moves each new one into its place.
+func (s *Snapshot) moveIn(aside string, steps []delta) (err error) {
+	for _, step := range steps {
+		if !step.old.absent() && step.old.path != step.new.path {
+			err = errors.Join(err, s.delete(step.old.path))
+		}
+	}
+	for _, step := range steps {
+		if step.new.absent() {
+			continue
+		}
+		to := filepath.Join(s.Root, step.new.path)
+		removeEmpty(to)
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(to), 0o777), os.Rename(filepath.Join(aside, step.new.path), to))
+	}
+	return err
+}
+
+// removeEmpty removes a folder that holds nothing but empty folders.
+func removeEmpty(dir string) {
+	if info, err := os.Lstat(dir); err != nil || !info.IsDir() {
+		return
+	}
+	children, _ := os.ReadDir(dir)
+	for _, child := range children {
+		removeEmpty(filepath.Join(dir, child.Name()))
+	}
+	_ = os.Remove(dir) // A folder that stays makes the move fail.
+}
+
+// delete removes a file, and the folders that this leaves empty.
 func (s *Snapshot) delete(name string) error {
 	full := filepath.Join(s.Root, name)
 	if info, _ := os.Lstat(full); info == nil || info.IsDir() || blockedBy(s.Root, name) != "" {

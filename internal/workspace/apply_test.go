@@ -107,6 +107,21 @@ func TestApplyMergesThreeWay(t *testing.T) {
 	}
 }
 
+func TestApplyThatCannotWriteEveryFileChangesNothing(t *testing.T) {
+	t.Parallel()
+	p := newRepository(t, files{"a": poem(), "z": "1\n", ".gitattributes": "z filter=broken\n"})
+	s := p.take(Options{Worktree: true})
+	p.work(s, files{"a": poem("one", "job"), "z": "2\n"})
+	p.edit(p.Dir, files{"a": poem("ten", "user")})
+	p.Git("config", "filter.broken.clean", "cat")
+	p.Git("config", "filter.broken.smudge", "false")
+	p.Git("config", "filter.broken.required", "true")
+	before := p.read(p.Dir)
+	_, err := s.Apply(t.Context(), false)
+	same(t, err != nil && s.Unapplied(), true)
+	p.want(p.Dir, before)
+}
+
 func TestApplyWithMarkers(t *testing.T) {
 	t.Parallel()
 	p := newRepository(t, files{"a": "base\n"})
