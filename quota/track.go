@@ -81,5 +81,6 @@ func (tx *Tx) track(outcome Entry) {
 	if outcome.Accepted {
 		next.Accepted++
 	}
-	doc.Tracks = append(others[max(len(others)-maxTracks+1, 0):], next)
+	others = append(others, next)
+	doc.Tracks = others[max(len(others)-maxTracks, 0):]
 }

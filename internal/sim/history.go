@@ -131,20 +131,27 @@ func poolOf(status quota.Status, start time.Time) Pool {
 	return pool
 }
 
-// addEvents makes a job of the work of each lease, wherever it ran. A direct call has no tier and
-// could have gone to no other pool, so it counts as the owner's.
+// addEvents makes a job of the work of each lease, unless it ran on a pool that has no model here.
+// A direct call has no tier and could have gone to no other pool, so it counts as the owner's.
 func (s *Scenario) addEvents(entries []quota.Entry, start time.Time) {
+	staffed := map[string]bool{}
+	for _, m := range s.Models {
+		staffed[m.Pool] = true
+	}
 	var at Seconds
-	for i, e := range entries {
+	var previous quota.Entry // It is empty unless it made the last event, and that is a job.
+	for _, e := range entries {
 		at = max(at, Seconds(e.At.Sub(start).Seconds()))
-		tier, err := router.ParseTier(e.Tier)
-		switch {
+		firstHalf := previous.Role == router.RoleImplement && previous.At.Equal(e.At)
+		previous = quota.Entry{}
+		switch tier, err := router.ParseTier(e.Tier); {
 		case e.Tier == "" || err != nil:
 			s.addOwners(e, at)
-		case i > 0 && reviews(e, entries[i-1]):
-			s.Events[len(s.Events)-1].ReviewCalls = e.Calls
+		case !staffed[e.Pool]:
+		case firstHalf && e.Role == router.RoleReview:
+			s.Events[len(s.Events)-1].ReviewCalls = min(e.Calls, maxCalls)
 		default:
-			s.Events = append(s.Events, Event{At: at, Job: tier, Calls: min(e.Calls, maxCalls)})
+			s.Events, previous = append(s.Events, Event{At: at, Job: tier, Calls: min(e.Calls, maxCalls)}), e
 		}
 	}
 }
@@ -154,12 +161,6 @@ func (s *Scenario) addOwners(e quota.Entry, at Seconds) {
 	for left := e.Calls; left > 0 && s.has(e.Pool); left -= sitting {
 		s.Events = append(s.Events, Event{At: at, Owner: e.Pool, Calls: min(left, sitting)})
 	}
-}
-
-// reviews reports whether two neighbouring entries are the halves of one lease.
-func reviews(e, before quota.Entry) bool {
-	_, err := router.ParseTier(before.Tier)
-	return e.Role == router.RoleReview && before.Role == router.RoleImplement && before.Tier != "" && err == nil && e.At.Equal(before.At)
 }
 
 // plan judges a pool by the calls that it really took.

@@ -29,6 +29,7 @@ func TestAReviewReplaysTheRecordAndJudgesEachPlan(t *testing.T) {
 			quota.Entry{At: at, Kind: quota.EntryUse, Pool: "large", Role: router.RoleReview, Tier: "heavy", Usage: quota.Usage{Calls: 5}},
 			quota.Entry{At: at, Kind: quota.EntryOutcome, Pool: "small", Role: router.RoleImplement, Tier: "heavy", Usage: quota.Usage{Calls: 95}},
 			quota.Entry{At: at, Kind: quota.EntryOwner, Pool: "owned", Usage: quota.Usage{Calls: 150}},
+			quota.Entry{At: at, Kind: quota.EntryUse, Pool: "unsized", Role: router.RoleImplement, Tier: "light", Usage: quota.Usage{Calls: 9}},
 			quota.Entry{At: at, Kind: quota.EntryUse, Pool: "unsized", Role: "image", Usage: quota.Usage{Calls: 1}},
 		)
 	}
