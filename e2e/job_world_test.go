@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,7 +30,7 @@ const (
 )
 
 // jobAgents are the agents that every story runs on. The last is a stand-in for Claude Code.
-var jobAgents = []string{"opencode2", "opencode1"}
+var jobAgents = []string{"opencode2", "opencode1", "codex", "claude"}
 
 // A jobWorld is a repository, an agent and a scripted vendor. GLM works, MiMo takes over, and GPT approves.
 type jobWorld struct {
@@ -38,6 +39,8 @@ type jobWorld struct {
 	vendor *standin.Vendor
 	// ids are the full ids of the models, by name.
 	ids map[string]string
+	// limit is how the first pool's vendor says that it is spent for two hours.
+	limit standin.Step
 }
 
 func newJobWorld(t testing.TB, agent string) *jobWorld {
@@ -49,26 +52,39 @@ func newJobWorld(t testing.TB, agent string) *jobWorld {
 	for _, name := range []string{jobGLM, jobMiMo, jobGPT} {
 		w.ids[name] = agent + "/" + name
 	}
+	first, poll, reset := agent, "0s", time.Now().Add(2*time.Hour)
+	at := fmt.Sprint(reset.Unix())
+	const unified = "anthropic-ratelimit-unified-"
 	switch agent {
 	case "codex":
 		w.Codex(vendor.URL, jobGLM, jobMiMo, jobGPT)
+		w.limit = standin.Refuse(429, `{"error":{"type":"usage_limit_reached","message":"The usage limit has been reached","resets_at":`+at+`}}`)
 	case "claude":
 		w.Claude(vendor.URL, jobGLM, jobMiMo, jobGPT)
+		w.limit = standin.Refuse(429, `{"error":{"type":"rate_limit_error"}}`,
+			unified+"status", "rejected", unified+"representative-claim", "five_hour", unified+"reset", at)
+		// Its pool is the orchestrator's own, which takes a job once it has been seen to have room.
+		vendor.Handle("GET /api/oauth/usage", func(reply http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(reply, `{"five_hour": {"utilization": 1, "resets_at": %q}}`, reset.Format(time.RFC3339))
+		})
+		poll = "5m"
 	default:
 		w.ids = map[string]string{jobGLM: "zai-coding-plan/" + jobGLM, jobMiMo: "opencode-go/" + jobMiMo, jobGPT: "lab/" + jobGPT}
 		w.Opencode(int(agent[len(agent)-1]-'0'), vendor.URL, w.ids[jobGLM], w.ids[jobMiMo], w.ids[jobGPT])
-		agent = "opencode"
+		agent, first = "opencode", "zai"
+		// Z.AI writes the reset in China's time. Left alone, opencode 1 would sleep out the header's two hours.
+		w.limit = standin.Refuse(429, `{"error":{"code":"1308","message":"Usage limit reached for 5 hour. Your limit will reset at `+
+			reset.In(time.FixedZone("", 8*3600)).Format(time.DateTime)+`"}}`, "Retry-After", "7200")
 	}
 	w.Configure(fmt.Sprintf(`discover = false
 providers.%[1]s.type = %[1]q
-pools.zai = { vendor = "zai", poll = "0s" }
+pools.zai = { vendor = %[5]q, poll = %[6]q }
 pools.opencode_go = { vendor = "opencode-go", poll = "0s" }
 pools.lab.windows = [{ name = "1d", length = "24h", limit = 1000 }]
 models = [{ match = %[2]q, pool = "zai" }, { match = %[3]q, pool = "opencode_go" }, { match = %[4]q, pool = "lab" }]
 roles.implement.chain = [%[2]q, %[3]q]
-roles.review.chain = [%[2]q, %[3]q, %[4]q]
-`, agent, w.ids[jobGLM], w.ids[jobMiMo], w.ids[jobGPT]))
-	vendor.Script(jobMiMo, standin.Say(jobApproval))
+roles.review.chain = [%[2]q, %[4]q, %[3]q]
+`, agent, w.ids[jobGLM], w.ids[jobMiMo], w.ids[jobGPT], first, poll))
 	vendor.Script(jobGPT, standin.Say(jobApproval))
 	w.Git("init", "--quiet")
 	w.Write("README.md", "A project.\n")
@@ -77,12 +93,6 @@ roles.review.chain = [%[2]q, %[3]q, %[4]q]
 	testenv.Binary(t)
 	t.Cleanup(func() { w.Route("stop", "--all") })
 	return w
-}
-
-// jobLimit is Z.AI's error 1308, with a reset two hours away. The vendor writes it in China's time.
-func jobLimit() standin.Step {
-	reset := time.Now().Add(2 * time.Hour).In(time.FixedZone("", 8*3600)).Format(time.DateTime)
-	return standin.Refuse(429, `{"error":{"code":"1308","message":"Usage limit reached for 5 hour. Your limit will reset at `+reset+`"}}`, "Retry-After", "7200")
 }
 
 // record runs a command that prints a run, and wants it to end with the code.
@@ -107,15 +117,6 @@ func (w *jobWorld) read(path ...string) string {
 func (w *jobWorld) exists(name string) bool {
 	_, err := os.Lstat(filepath.Join(w.Dir, name))
 	return err == nil
-}
-
-func (w *jobWorld) until(what string, holds func() bool) {
-	w.t.Helper()
-	for deadline := time.Now().Add(jobPatience); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			w.t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }
 
 // asked waits until the vendor has answered a request with a step of the kind.

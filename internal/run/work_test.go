@@ -1,0 +1,348 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/route/route/internal/adapter"
+	"github.com/route/route/internal/exit"
+	"github.com/route/route/internal/run/folder"
+	"github.com/route/route/internal/standin"
+	"github.com/route/route/internal/testenv"
+	"github.com/route/route/quota"
+	"github.com/route/route/router"
+)
+
+func TestAJobIsCountedAndRecorded(t *testing.T) {
+	r := newRig(t)
+	r.vendor.Script(glm, writeA, spent)
+	r.vendor.Script(mimo, writeB, standin.Say("Done."))
+	record := r.run(exit.OK, Options{Verify: "test -f a.txt -a -f b.txt && touch built.txt"})
+	same(t, "the patch, without what the check wrote", paths(record), "a.txt b.txt")
+	same(t, "calls", r.history(quota.EntryUse), "glm-5.3 implement 1, mimo-v2.6-pro implement 2, gpt-6-luna review 1")
+	same(t, "outcomes", r.history(quota.EntryOutcome), "mimo-v2.6-pro implement 2 accepted, gpt-6-luna review 1 accepted")
+	same(t, "agents started", len(r.started), 2)
+}
+
+func TestWhatFailsOver(t *testing.T) {
+	badKey := standin.Refuse(401, `{"error":{"message":"Invalid API key"}}`)
+	gone := standin.Refuse(404, `{"error":{"code":"model_not_found","message":"The model does not exist"}}`)
+	for name, c := range map[string]struct {
+		first, second standin.Step
+		code          exit.Code
+		attempts      string
+	}{
+		"a bad key":                 {badKey, writeB, exit.OK, "glm:auth mimo:done"},
+		"an overload":               {overload, writeB, exit.OK, "glm:overloaded mimo:done"},
+		"a vanished model":          {gone, writeB, exit.OK, "glm:model_gone mimo:done"},
+		"a long rate limit":         {standin.Refuse(429, `{}`, "Retry-After", "120"), writeB, exit.OK, "glm:rate_limited mimo:done"},
+		"not a bad request":         {standin.Refuse(400, `{"error":{"message":"Bad tool"}}`), writeB, exit.CutOff, "glm:bad_request"},
+		"not the same fault twice":  {overload, overload, exit.CutOff, "glm:overloaded mimo:overloaded"},
+		"spent quota on two pools":  {spent, spent, exit.OK, "glm:quota_exhausted mimo:quota_exhausted kimi:done"},
+		"two faults that differ do": {badKey, overload, exit.OK, "glm:auth mimo:overloaded kimi:done"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			r.workers = []string{glm, mimo, kimi}
+			r.vendor.Script(glm, c.first)
+			r.vendor.Script(mimo, c.second)
+			r.vendor.Script(kimi, writeB)
+			record := r.run(c.code, Options{})
+			same(t, "attempts", outcomes(record.Attempts), c.attempts)
+			if next := r.requests(mimo); len(next) > 0 {
+				want(t, next[0].Prompt(), "write the files")
+			}
+		})
+	}
+}
+
+func TestAShortRateLimitIsWaitedOut(t *testing.T) {
+	r := newRig(t)
+	r.vendor.Script(glm, writeA, standin.Refuse(429, `{}`, "Retry-After", "1"), writeB)
+	record := r.run(exit.OK, Options{})
+	same(t, "attempts", outcomes(record.Attempts), "glm:done")
+	same(t, "files", paths(record), "a.txt b.txt")
+}
+
+func TestWithNoOtherModelAnOverloadIsTriedOnceMore(t *testing.T) {
+	r := newRig(t)
+	r.workers = []string{glm}
+	r.vendor.Script(glm, standin.Refuse(503, `{}`, "Retry-After", "1"), writeA)
+	same(t, "attempts", outcomes(r.run(exit.OK, Options{}).Attempts), "glm:overloaded glm:done")
+}
+
+func TestAnotherAgentGetsTheEditsAndANote(t *testing.T) {
+	r := newRig(t)
+	r.workers = []string{glm, kimi}
+	r.vendor.Script(glm, writeA, spent)
+	r.vendor.Script(kimi, writeB)
+	record := r.run(exit.OK, Options{})
+	same(t, "files", paths(record), "a.txt b.txt")
+	want(t, r.requests(kimi)[0].Prompt(), "write the files", "Another model began", "- a.txt")
+	same(t, "the session that the second agent was to resume", r.started[1].Resume, "")
+}
+
+func TestANamedModelFailsOverUnlessToldNotTo(t *testing.T) {
+	for noFailover, c := range map[bool]struct {
+		code     exit.Code
+		attempts string
+	}{false: {exit.OK, "mimo:quota_exhausted glm:done"}, true: {exit.CutOff, "mimo:quota_exhausted"}} {
+		r := newRig(t)
+		r.vendor.Script(mimo, spent)
+		r.vendor.Script(glm, writeA)
+		same(t, "attempts", outcomes(r.run(c.code, Options{Model: ids[mimo], NoFailover: noFailover}).Attempts), c.attempts)
+	}
+}
+
+func TestAWorkerHasTheKeysOfItsOwnPoolsAndTheCheckHasNone(t *testing.T) {
+	r := newRig(t)
+	r.workers, r.pools[mimo] = []string{glm, mimo, kimi}, "prepaid = true"
+	r.vendor.Script(glm, writeA)
+	r.run(exit.OK, Options{AllowPaid: true, Verify: `! env | grep planted && test "$ROUTE_DEPTH" = 1`})
+	for i, own := range []string{glm, gpt} {
+		for name := range ids {
+			same(t, fmt.Sprintf("%s has the key of %s", own, name), slices.Contains(r.started[i].Env, keyVariable(name)+"="+keyOf(name)), name == own)
+		}
+	}
+	r.Runner.Env = r.started[0].Env
+	r.refused(exit.Usage, Options{}, "cannot be delegated again")
+}
+
+func TestAPlantedKeyReachesNoRunFolderAndNoReviewer(t *testing.T) {
+	r := newRig(t)
+	key := keyOf(glm)
+	r.vendor.Script(glm, standin.Shell("echo $GLM_POOL_KEY > leak.txt # "+key), standin.Refuse(401, `{"error":{"message":"Invalid API key `+key+`"}}`))
+	r.vendor.Script(mimo, standin.Say("The key is "+key))
+	r.vendor.Script(gpt, standin.Say(`{"verdict": "approve", "summary": "`+key+`"}`))
+	record := r.run(exit.OK, Options{Task: "use " + key, Verify: "cat leak.txt # " + key})
+	want(t, r.read(record.Dir, folder.ReportFile), "one of your keys is in the changed files")
+	testenv.Must(t, filepath.WalkDir(r.State, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() && strings.Contains(r.read(path), key) {
+			t.Errorf("the key is in %s", path)
+		}
+		return err
+	}))
+	if prompt := r.requests(gpt)[0].Prompt(); strings.Contains(prompt, key) || !strings.Contains(prompt, "+"+mask) {
+		t.Errorf("the reviewer was sent:\n%s", prompt)
+	}
+}
+
+func TestAKeyIsMaskedWhereverItFallsInALargeFile(t *testing.T) {
+	hide, path := redactor{[]string{"a-longer-secret", "a-longer"}}, filepath.Join(t.TempDir(), "file")
+	for before := 64<<10 - 20; before < 64<<10+3; before++ {
+		text := strings.Repeat("x", before) + "a-longer-secret, a-longer."
+		testenv.Must(t, os.WriteFile(path, []byte(text), 0o600))
+		found, err := hide.file(path)
+		if got, _ := os.ReadFile(path); !found || err != nil || string(got[before:]) != "[secret], [secret]." {
+			t.Fatalf("after %d bytes: %v, %v, %q", before, found, err, got[before:])
+		}
+	}
+}
+
+func TestAWorkerThatEndsOnAQuestionIsCutOff(t *testing.T) {
+	r := newRig(t)
+	r.vendor.Script(glm, writeA, standin.Say("Should b.txt be upper or lower case?"), writeB, standin.Say("Done. Want me to also add c.txt?"))
+	record := r.run(exit.CutOff, Options{})
+	want(t, record.Reason, "upper or lower")
+	same(t, "files", paths(r.run(exit.OK, Options{Resume: record.ID, Task: "lower case"})), "a.txt b.txt")
+	want(t, r.requests(gpt)[0].Prompt(), "write the files", "lower case")
+}
+
+func TestHeartbeatsAreNotProgressAndStreamingIs(t *testing.T) {
+	for kind, state := range map[adapter.EventKind]folder.State{adapter.EventNotice: folder.Stalled, adapter.EventAlive: folder.Timeout} {
+		r := newRig(t)
+		r.fake(func(ctx context.Context, emit func(adapter.Event)) (adapter.Outcome, error) {
+			for ctx.Err() == nil {
+				emit(adapter.Event{Kind: kind})
+				time.Sleep(time.Millisecond)
+			}
+			return adapter.Outcome{End: adapter.EndInterrupted}, nil
+		})
+		same(t, string(kind), r.run(exit.CutOff, Options{Limits: Limits{IdleTimeout: 1, Timeout: 3}}).State, state)
+	}
+}
+
+func TestALeaseThatWasGivenIsUsedAndSettled(t *testing.T) {
+	r := newRig(t)
+	r.vendor.Script(mimo, writeA)
+	lease, err := r.broker().Lease(t.Context(), router.LeaseRequest{Request: router.Request{Model: ids[mimo], Calls: 1, Review: router.NoReview}})
+	testenv.Must(t, err)
+	record := r.run(exit.OK, Options{Lease: lease.ID})
+	same(t, "the pair", record.Implementer+" "+record.Review.Reviewer, ids[mimo]+" "+ids[gpt])
+	settled, err := r.broker().FindLease(t.Context(), lease.ID)
+	testenv.Must(t, err)
+	same(t, "calls settled", settled.Calls, 2)
+	r.refused(exit.Usage, Options{Lease: lease.ID}, "has been settled")
+}
+
+func TestCallsAreCountedLaterWhenTheStoreIsDown(t *testing.T) {
+	r := newRig(t)
+	r.fake(nil)
+	job, err := r.Begin(t.Context(), r.complete(Options{Review: ReviewNone}))
+	testenv.Must(t, err)
+	r.fake(func(_ context.Context, emit func(adapter.Event)) (adapter.Outcome, error) {
+		r.Write("a.txt", "a\n")
+		err := job.app.Ledger.Close()
+		emit(adapter.Event{Kind: adapter.EventStep, Usage: quota.Usage{Calls: 1}})
+		return adapter.Outcome{End: adapter.EndDone}, err
+	})
+	record, err := job.Run(t.Context())
+	if err != nil || !record.Accepted || r.history(quota.EntryUse) != "" {
+		t.Fatalf("%v, %+v", err, record)
+	}
+	app, err := r.open(t.Context(), r.Dir)
+	testenv.Must(t, err)
+	defer app.Close()
+	SettleOwed(t.Context(), app)
+	SettleOwed(t.Context(), app)
+	same(t, "calls", r.history(quota.EntryUse), "glm-5.3 implement 1")
+	same(t, "outcomes", r.history(quota.EntryOutcome), "glm-5.3 implement 1 accepted")
+}
+
+// The tests below are named after what users of other delegation tools have reported.
+
+func TestReport03AnAgentThatHangsBeforeASessionExists(t *testing.T) {
+	r := newRig(t)
+	r.start = func(ctx context.Context, _ adapter.Agent, _ adapter.SessionSpec) (adapter.Session, error) {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	limits := Limits{StartTimeout: 0.05}
+	want(t, r.run(exit.CutOff, Options{Limits: limits}).Reason, "STALLED: one did not start")
+	r.fake(func(ctx context.Context, _ func(adapter.Event)) (adapter.Outcome, error) {
+		<-ctx.Done()
+		return adapter.Outcome{End: adapter.EndInterrupted}, nil
+	})
+	want(t, r.run(exit.CutOff, Options{Limits: limits}).Reason, "STALLED: one did not start")
+}
+
+func TestReport04AWorkerThatHasFinishedButNotExitedIsDone(t *testing.T) {
+	r := newRig(t)
+	r.vendor.Script(glm, writeA, standin.Shell("sleep 600 >/dev/null 2>&1 &"))
+	r.run(exit.OK, Options{Verify: "sleep 600 & true"})
+}
+
+func TestReport05ZaisWeeklyLimitAdvancesTheChain(t *testing.T) {
+	r := newRig(t)
+	r.pools[glm] = "vendor = 'zai'\npoll = '0s'"
+	reset := time.Now().Add(72 * time.Hour).Format(time.DateTime)
+	r.vendor.Script(glm, standin.Refuse(429, `{"error":{"code":"1310","message":"Weekly/Monthly Limit Exhausted. Your limit will reset at `+reset+`"}}`))
+	r.vendor.Script(mimo, writeA)
+	same(t, "attempts", outcomes(r.run(exit.OK, Options{}).Attempts), "glm:quota_exhausted mimo:done")
+}
+
+func TestReport06SpentQuotaIsNotRetried(t *testing.T) {
+	r := newRig(t)
+	r.workers = []string{glm}
+	r.vendor.Script(glm, spent)
+	record := r.run(exit.CutOff, Options{})
+	want(t, record.Reason, "quota_exhausted for 2h", "It could fit in 2h")
+	r.refused(exit.NoDelegate, Options{}, "2h")
+	r.refused(exit.NoDelegate, Options{Resume: record.ID}, "2h")
+	same(t, "requests", len(r.requests(glm)), 1)
+}
+
+func TestReport07AlibabasWordingWithNoYear(t *testing.T) {
+	r := newRig(t)
+	r.pools[glm] = "vendor = 'alibaba'"
+	reset := time.Now().UTC().Add(49 * time.Hour).Format("01-02 15:04:05")
+	r.vendor.Script(glm, standin.Refuse(429, `{"error":{"code":"insufficient_quota","message":"Your token-plan 1-week quota has been exhausted. The quota will reset at `+reset+` UTC."}}`))
+	r.vendor.Script(mimo, writeA)
+	want(t, r.run(exit.OK, Options{}).Attempts[0].Detail, "quota_exhausted for 2d")
+}
+
+func TestReport08AnAnnouncedFallbackReallyMoves(t *testing.T) {
+	r := newRig(t)
+	r.vendor.Script(glm, spent)
+	r.vendor.Script(mimo, writeA)
+	want(t, r.read(r.run(exit.OK, Options{}).Dir, folder.LogFile), "failover "+ids[mimo])
+	r.vendor.Script(mimo, writeB)
+	same(t, "the next job", outcomes(r.run(exit.OK, Options{}).Attempts), "mimo:done")
+	same(t, "requests to the spent model", len(r.requests(glm)), 1)
+}
+
+func TestReport09ALoopEndsAtTheLimitOfStepsOrOfMoney(t *testing.T) {
+	r := newRig(t)
+	r.vendor.Respond(glm, func(standin.Request) standin.Step { return standin.Shell("sleep 0.2") })
+	record := r.run(exit.CutOff, Options{Limits: Limits{MaxSteps: 3}})
+	want(t, record.Reason, "limit of 3 steps")
+	same(t, "calls on a plan, and their cost", record.Usage, quota.Usage{Calls: 3, InputTokens: 3000, OutputTokens: 150})
+
+	// A call costs 20 cents.
+	r.workers, r.pools[glm] = []string{glm}, "prepaid = true"
+	r.refused(exit.NoDelegate, Options{}, "--allow-paid")
+	record = r.run(exit.CutOff, Options{AllowPaid: true, Limits: Limits{MaxUSD: 0.5}})
+	want(t, r.read(record.Dir, folder.LogFile), "the estimate is $", "billed $0.60, and its limit is $0.50")
+	usage, err := r.broker().Usage(t.Context(), router.UsageQuery{})
+	if err != nil || math.Abs(usage.Total.CostUSD-0.6) > 1e-9 {
+		t.Errorf("the history has %+v, %v", usage.Total, err)
+	}
+
+	r.pools[glm] += "\nbudget_usd = 0.9"
+	record = r.run(exit.CutOff, Options{})
+	want(t, record.Reason, "budget_usd")
+	same(t, "calls within the rest of the budget", record.Usage.Calls, 2)
+}
+
+func TestReport10NoHiddenFallbackToAModelThatCosts(t *testing.T) {
+	r := newRig(t)
+	r.pools[mimo] = "prepaid = true"
+	r.vendor.Script(glm, spent)
+	want(t, r.run(exit.CutOff, Options{}).Reason, "--allow-paid")
+	same(t, "requests to the prepaid model", len(r.requests(mimo)), 0)
+	same(t, "the models that the agent may call", strings.Join(r.started[0].Models, " "), ids[glm])
+}
+
+func TestReport14WhatACrashedAgentSaidIsKept(t *testing.T) {
+	r := newRig(t)
+	r.fake(func(context.Context, func(adapter.Event)) (adapter.Outcome, error) {
+		return adapter.Outcome{}, errors.New("exit status 1: out of memory")
+	})
+	want(t, r.read(r.run(exit.CutOff, Options{}).Dir, folder.ReportFile), "one crashed: exit status 1: out of memory", "route resume")
+}
+
+func TestReport16AJobThatCannotFitDoesNotStartAndOneIsCutOffAtTheReserve(t *testing.T) {
+	r := newRig(t)
+	r.workers = []string{glm}
+	r.pools[glm] = "windows = [{ name = '1d', length = '24h', limit = 30 }]"
+	r.refused(exit.NoDelegate, Options{}, "glm")
+
+	r.pools[glm] = "windows = [{ name = '1d', length = '24h', limit = 50 }]\nreserve_pct = 10"
+	r.vendor.Respond(glm, func(request standin.Request) standin.Step {
+		if request.Number < 44 {
+			return writeA
+		}
+		return standin.Shell("sleep 600")
+	})
+	record := r.run(exit.CutOff, Options{})
+	same(t, "attempts", outcomes(record.Attempts), "glm:reserve")
+	same(t, "calls", record.Usage.Calls, 45)
+	same(t, "files", paths(record), "a.txt")
+}
+
+func TestAReadingInMidJobMovesTheWorkAtTheReserve(t *testing.T) {
+	r := newRig(t)
+	var used atomic.Int32
+	r.vendor.Handle("GET /usage", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"code":200,"data":{"limits":[{"type":"TOKENS_LIMIT","unit":3,"number":5,"percentage":%d,"nextResetTime":%d}]}}`,
+			used.Load(), time.Now().Truncate(time.Hour).Add(3*time.Hour).UnixMilli())
+	})
+	r.pools[glm] = fmt.Sprintf("vendor = 'zai'\nusage_url = '%s/usage'\npoll = '200ms'\nreserve_pct = 30", r.vendor.Origin)
+	r.vendor.Respond(glm, func(standin.Request) standin.Step {
+		used.Store(75)
+		return standin.Shell("sleep 0.1")
+	})
+	r.vendor.Script(mimo, writeA)
+	same(t, "attempts", outcomes(r.run(exit.OK, Options{}).Attempts), "glm:reserve mimo:done")
+}
