@@ -76,7 +76,7 @@ func TestJobsOutliveTheServer(t *testing.T) {
 		line, err = stream.ReadString('\n')
 		testenv.Must(t, err)
 	}
-	w.until("the edit is in the patch", func() bool {
+	testenv.Eventually(t, "the edit is in the patch", func() bool {
 		return strings.Contains(server.call("GET /jobs/"+id+"/patch", "").Want(http.StatusOK).Stdout, "+by GLM, with [secret]")
 	})
 	server.call("GET /jobs?limit=0", "").Want(http.StatusOK, id, `"state":"running"`)
@@ -89,7 +89,7 @@ func TestJobsOutliveTheServer(t *testing.T) {
 	close(gate)
 	server = serveJobs(t, w.World)
 	record, events := server.result(id)
-	if !record.Accepted || record.Verify == nil || !record.Verify.Passed || record.Review.Reviewer != w.ids[jobMiMo] {
+	if !record.Accepted || record.Verify == nil || !record.Verify.Passed || record.Review.Reviewer != w.ids[jobGPT] {
 		t.Fatalf("result: %+v", record)
 	}
 	jobWant(t, events, "id: 1\n", `"label":"verify"`, `"kind":"end"`)

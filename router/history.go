@@ -42,6 +42,7 @@ func (b *Broker) record(ctx context.Context, entries []quota.Entry) error {
 
 // History calls visit for every entry at or after since, oldest first.
 func (b *Broker) History(ctx context.Context, since time.Time, visit func(quota.Entry)) error {
+	b.catchUp(ctx)
 	return b.ledger.History(ctx, since, visit)
 }
 
@@ -79,7 +80,6 @@ type ModelUsage struct {
 
 // Usage sums calls, tokens and cost by pool and model, the most used first.
 func (b *Broker) Usage(ctx context.Context, query UsageQuery) (Usage, error) {
-	b.catchUp(ctx)
 	view, err := b.ledger.View(ctx)
 	if err != nil {
 		return Usage{}, err

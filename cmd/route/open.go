@@ -8,7 +8,6 @@ import (
 
 	"github.com/route/route/config"
 	"github.com/route/route/internal/proc"
-	"github.com/route/route/internal/run"
 	"github.com/route/route/internal/setup"
 	"github.com/route/route/internal/statusline"
 )
@@ -38,7 +37,6 @@ func (c *cli) openIn(ctx context.Context, dir string) (*setup.App, error) {
 	app, err := setup.Open(ctx, cfg, parts)
 	if err == nil {
 		statusline.Collect(ctx, app)
-		run.SettleOwed(ctx, app)
 	}
 	return app, err
 }

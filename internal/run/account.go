@@ -3,21 +3,12 @@ package run
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
 	"math"
-	"os"
-	"path/filepath"
+	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
-	"github.com/route/route/internal/atomicfile"
 	"github.com/route/route/internal/run/folder"
-	"github.com/route/route/internal/setup"
 	"github.com/route/route/quota"
 	"github.com/route/route/router"
 )
@@ -112,10 +103,12 @@ func (j *Job) count(s *shift, step quota.Usage) quota.Usage {
 	}
 	s.attempt().Usage.Add(step)
 	j.run.Usage.Add(step)
-	if s.reviews() {
-		j.run.Lease.Review.Add(step)
-	} else {
-		j.run.Lease.Work.Add(step)
+	switch used := j.run.Lease; {
+	case used == nil: // A direct call counts itself.
+	case s.reviews():
+		used.Review.Add(step)
+	default:
+		used.Work.Add(step)
 	}
 	return step
 }
@@ -135,10 +128,30 @@ func (j *Job) budgetLeft(ctx context.Context, name string) float64 {
 
 // settle ends the lease with the true count.
 func (j *Job) settle(ctx context.Context) {
-	if used := j.run.Lease; used != nil {
-		j.pay(ctx, bill{Lease: used.ID, Settlement: router.Settlement{Implementer: &used.Work, Reviewer: &used.Review, Run: j.run.ID}})
+	used := j.run.Lease
+	if j.lease, j.run.Lease = nil, nil; used == nil {
+		return
 	}
-	j.lease, j.run.Lease = nil, nil
+	ctx = context.WithoutCancel(ctx)
+	_, err := j.app.Broker.Settle(ctx, used.ID, router.Settlement{Implementer: &used.Work, Reviewer: &used.Review, Run: j.run.ID})
+	if errors.Is(err, router.ErrNotFound) {
+		// The store has lost the lease, as a Redis that was restarted may.
+		err = j.app.Broker.Record(ctx, slices.Concat(j.use(j.run.Attempts, router.RoleImplement, used.Work), j.use(j.run.ReviewAttempts, router.RoleReview, used.Review))...)
+	}
+	if errors.Is(err, router.ErrDeferred) {
+		j.remark("the job's calls are %s", err)
+	} else if err != nil {
+		j.remark("the job's calls could not be counted: %s", err)
+	}
+}
+
+// use returns the entry, if any, for what the last of the attempts used under a lease.
+func (j *Job) use(attempts []folder.Attempt, role string, usage quota.Usage) []quota.Entry {
+	if usage == (quota.Usage{}) {
+		return nil
+	}
+	last := attempts[len(attempts)-1]
+	return []quota.Entry{{Pool: last.Pool, Model: last.Model, Role: role, Project: j.run.Project, Run: j.run.ID, Usage: usage}}
 }
 
 // recordOutcomes adds this sitting to the history that `route stats` and the ranking read. A model
@@ -171,8 +184,11 @@ func (j *Job) recordOutcomes(ctx context.Context) {
 			entries = append(entries, review)
 		}
 	}
-	if len(entries) > 0 {
-		j.pay(ctx, bill{Entries: entries})
+	if len(entries) == 0 {
+		return
+	}
+	if err := j.app.Broker.Record(ctx, entries...); err != nil && !errors.Is(err, router.ErrDeferred) {
+		j.remark("the outcome could not be added to the history: %s", err)
 	}
 }
 
@@ -182,72 +198,4 @@ func telling(a folder.Attempt) bool {
 		return a.Usage.Calls > 0
 	}
 	return false
-}
-
-// A bill is a change that the store is owed: a settlement, or entries for the history.
-type bill struct {
-	Version    int               `json:"version"`
-	Lease      string            `json:"lease,omitempty"`
-	Settlement router.Settlement `json:"settlement,omitzero"`
-	Entries    []quota.Entry     `json:"entries,omitempty"`
-}
-
-func (b bill) pay(ctx context.Context, broker *router.Broker) error {
-	if b.Lease == "" {
-		return broker.Record(ctx, b.Entries...)
-	}
-	if _, err := broker.Settle(ctx, b.Lease, b.Settlement); !errors.Is(err, router.ErrNotFound) {
-		return err
-	}
-	return nil // The store has forgotten the lease, and no later try will find it.
-}
-
-// pay makes a change to the store, or leaves it for [SettleOwed] while the store is down.
-func (j *Job) pay(ctx context.Context, b bill) {
-	down := b.pay(context.WithoutCancel(ctx), j.app.Broker)
-	if down == nil {
-		return
-	}
-	b.Version = folder.Version
-	dir := owedDir(j.app)
-	err := os.MkdirAll(dir, 0o700)
-	if err == nil {
-		err = atomicfile.WriteJSON(filepath.Join(dir, fmt.Sprintf("%s-%d.json", j.run.ID, time.Now().UnixNano())), b, 0o600)
-	}
-	if err != nil {
-		j.remark("the job's calls were not counted: %s", errors.Join(down, err))
-	} else if b.Lease != "" {
-		j.remark("the job's calls will be counted once the store is back: %s", down)
-	}
-}
-
-// owedDir is named after the store, so that a bill is never paid into another.
-func owedDir(app *setup.App) string {
-	sum := sha256.Sum256([]byte(app.Config.Store))
-	return filepath.Join(app.Config.StateDir, "owed", fmt.Sprintf("%x", sum[:4]))
-}
-
-// SettleOwed counts what jobs used while the store was down. What it cannot count yet stays owed.
-// With nothing owed, it costs one look at a folder.
-func SettleOwed(ctx context.Context, app *setup.App) {
-	dir := owedDir(app)
-	names, _ := fs.Glob(os.DirFS(dir), "*.json") // The pattern is well formed.
-	if len(names) == 0 {
-		return
-	}
-	lock := flock.New(filepath.Join(dir, "lock"))
-	if held, _ := lock.TryLock(); !held {
-		return
-	}
-	defer lock.Close()
-	for _, name := range names {
-		path := filepath.Join(dir, name)
-		var b bill
-		if data, err := os.ReadFile(path); err != nil || json.Unmarshal(data, &b) != nil || b.Version != folder.Version {
-			continue
-		}
-		if b.pay(ctx, app.Broker) != nil || os.Remove(path) != nil {
-			return
-		}
-	}
 }

@@ -54,6 +54,8 @@ type Job struct {
 	title    string
 	authors  []string
 	reviewed *folder.Run
+	// direct is set for a review that calls its model with no agent, and takes no lease.
+	direct bool
 
 	lease *router.Lease
 	// renewAt is when the lease is next renewed, and storeRetryAt when a store that failed is next asked.

@@ -9,10 +9,9 @@ import (
 	"strings"
 
 	"github.com/route/route/family"
+	"github.com/route/route/internal/exit"
 	"github.com/route/route/internal/run/folder"
-	"github.com/route/route/internal/run/report"
 	"github.com/route/route/internal/spec"
-	"github.com/route/route/registry"
 	"github.com/route/route/router"
 )
 
@@ -50,7 +49,7 @@ func (j *Job) request(review router.Review) router.Request {
 	o := j.options
 	request := router.Request{
 		Tier: router.Tier(o.Tier), ReviewTier: router.Tier(o.ReviewTier), Review: review,
-		Job: true, Public: o.Public, Project: j.place.Root, AllowPaid: o.AllowPaid, AllowClaude: o.AllowClaude,
+		Job: !j.direct, Public: o.Public, Project: j.place.Root, AllowPaid: o.AllowPaid, AllowClaude: o.AllowClaude,
 		Exclude: router.Exclusions{Pools: o.ExcludePools, Families: o.ExcludeFamilies, Models: o.ExcludeModels},
 		Worked:  slices.Clone(j.authors),
 	}
@@ -71,6 +70,7 @@ func lineagesOrUnknown(lineages []string) []string {
 
 // choose settles on the first pair, and with hold set leases it.
 func (j *Job) choose(ctx context.Context, hold bool) error {
+	j.direct = j.options.Kind == folder.KindReview && j.noAgentReviews(ctx)
 	request := j.request(router.NoReview)
 	switch {
 	case j.options.Kind == folder.KindReview:
@@ -87,7 +87,13 @@ func (j *Job) choose(ctx context.Context, hold bool) error {
 	if j.resumed && pinned.Model == "" {
 		choices = j.staying(request)
 	}
-	pair, err := j.pick(ctx, hold, choices)
+	var pair router.Pair
+	var err error
+	if j.options.Lease != "" {
+		pair, err = j.adopt(ctx, hold, pinned)
+	} else {
+		pair, err = j.pick(ctx, hold, choices...)
+	}
 	if err != nil {
 		return err
 	}
@@ -98,27 +104,41 @@ func (j *Job) choose(ctx context.Context, hold bool) error {
 	return nil
 }
 
-// pick returns the pair of the lease that the job was given, or of the first request that can be met.
-func (j *Job) pick(ctx context.Context, hold bool, requests []router.Request) (pair router.Pair, err error) {
-	switch broker := j.app.Broker; {
-	case j.options.Lease != "" && hold:
-		j.lease, err = broker.Adopt(ctx, j.options.Lease, requests[0])
-	case j.options.Lease != "":
-		j.lease, err = broker.FindLease(ctx, j.options.Lease)
-	case hold:
-		err = j.take(ctx, requests...)
-	default:
-		for _, request := range requests {
-			if pair, err = broker.Plan(ctx, request); err == nil {
-				break
-			}
-		}
-		return pair, err
+// adopt returns the pair of the lease that the job was given, and with hold set takes it over.
+func (j *Job) adopt(ctx context.Context, hold bool, request router.Request) (_ router.Pair, err error) {
+	if hold {
+		j.lease, err = j.app.Broker.Adopt(ctx, j.options.Lease, request)
+	} else {
+		j.lease, err = j.app.Broker.FindLease(ctx, j.options.Lease)
+	}
+	if errors.Is(err, router.ErrLeaseConflict) {
+		err = exit.Errorf(exit.Usage, "%w: take another, or leave out --lease", err)
 	}
 	if err != nil {
-		return pair, err
+		return router.Pair{}, err
 	}
 	return j.lease.Pair, nil
+}
+
+// pick returns the pair for the first request that can be met, and with hold set leases it.
+func (j *Job) pick(ctx context.Context, hold bool, requests ...router.Request) (pair router.Pair, err error) {
+	if hold && !j.direct {
+		if err := j.take(ctx, requests...); err != nil {
+			return pair, err
+		}
+		return j.lease.Pair, nil
+	}
+	for _, request := range requests {
+		if j.direct {
+			pair, err = j.planDirect(ctx, request, hold)
+		} else {
+			pair, err = j.app.Broker.Plan(ctx, request)
+		}
+		if err == nil {
+			break
+		}
+	}
+	return pair, err
 }
 
 // staying returns requests for the model that worked last, and failing that for any.
@@ -152,7 +172,7 @@ func (j *Job) checkPair(ctx context.Context, pair router.Pair) error {
 		}
 	}
 	if j.options.SecondOpinion || j.options.Review == ReviewFull && pair.Reviewer == nil {
-		if _, err := j.app.Broker.Plan(ctx, further); err != nil {
+		if _, err := j.pick(ctx, false, further); err != nil {
 			return fmt.Errorf("the review needs one more family: %w", err)
 		}
 	}
@@ -193,7 +213,7 @@ func (j *Job) describe(ctx context.Context, pair router.Pair, request router.Req
 	for _, part := range []struct {
 		row   *router.Row
 		calls int
-	}{{plan.Implementer, typicalCalls}, {plan.Reviewer, typicalReviewCalls}} {
+	}{{plan.Implementer, typicalCalls}, {plan.Reviewer, j.reviewCalls()}} {
 		if part.row == nil {
 			continue
 		}
@@ -237,6 +257,9 @@ func (j *Job) warnings(plan *Plan) (notes []string) {
 		}
 		notes = append(notes, why+", so the work will be NOT VERIFIED")
 	}
+	if j.direct {
+		notes = append(notes, "no agent runs the reviewer, so it is called directly: it sees the patch, and cannot read the files around it")
+	}
 	if j.displaced {
 		notes = append(notes, "another job is working in this folder, so this one gets a worktree")
 	}
@@ -244,45 +267,4 @@ func (j *Job) warnings(plan *Plan) (notes []string) {
 		notes = append(notes, fmt.Sprintf("line %d of the task: %s", problem.Line, problem.Text))
 	}
 	return notes
-}
-
-// A typical job and call, for estimates. An agent sends the whole conversation each time, most of
-// it from the vendor's cache. They are guesses: the limit on money is what binds.
-const (
-	typicalCalls, typicalReviewCalls = 40, 12
-	typicalInput, typicalOutput      = 30_000, 500
-	typicalCached                    = 0.8
-)
-
-// price returns a model's listed price, or nil. A prepaid model that lists none is not free.
-func (j *Job) price(ctx context.Context, row *router.Row) *registry.Price {
-	model, err := j.app.Broker.Model(ctx, row.ID)
-	if err != nil || model.Price == nil || model.Price.Input+model.Price.Output+model.Price.Request <= 0 {
-		return nil
-	}
-	return model.Price
-}
-
-func (j *Job) estimate(ctx context.Context, row *router.Row, calls int) (usd float64, known bool) {
-	if !row.Paid {
-		return 0, true
-	}
-	price := j.price(ctx, row)
-	if price == nil {
-		return 0, false
-	}
-	input := typicalCached*cmp.Or(price.CachedInput, price.Input) + (1-typicalCached)*price.Input
-	return float64(calls) * (price.Request + (input*typicalInput+price.Output*typicalOutput)/1e6), true
-}
-
-func (j *Job) costNote(ctx context.Context, row *router.Row, calls int) string {
-	usd, known := j.estimate(ctx, row, calls)
-	if !known {
-		return fmt.Sprintf("%s is billed by the token and lists no price, so there is no estimate, and --max-usd counts only what its agent reports", row.ID)
-	}
-	limit := "there is no --max-usd"
-	if j.options.MaxUSD > 0 {
-		limit = "the run stops at " + report.Dollars(j.options.MaxUSD)
-	}
-	return fmt.Sprintf("%s is billed by the token: the estimate is %s for %d calls, and %s", row.ID, report.Dollars(usd), calls, limit)
 }

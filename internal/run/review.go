@@ -71,13 +71,12 @@ func (j *Job) review(ctx context.Context) error {
 func (j *Job) opinion(ctx context.Context, request router.Request, named string) (*folder.Review, error) {
 	var failure error
 	for range maxReviewers {
-		if err := j.hireReviewer(ctx, request); err != nil {
-			if failure != nil {
-				return nil, fmt.Errorf("%w; and no other reviewer has room", failure)
-			}
+		row, err := j.hireReviewer(ctx, request)
+		if err != nil && failure != nil {
+			return nil, fmt.Errorf("%w; and no other reviewer has room", failure)
+		} else if err != nil {
 			return nil, err
 		}
-		row := j.lease.Reviewer
 		s := j.beginShift(ctx, row, named, &j.run.ReviewAttempts)
 		j.save()
 		review, err := j.examine(ctx, s)
@@ -97,22 +96,22 @@ func (j *Job) opinion(ctx context.Context, request router.Request, named string)
 	return nil, failure
 }
 
-// hireReviewer makes sure that the lease holds a reviewer that shares no lineage with those who
-// worked. The one that it holds already is checked again here, whoever took the lease.
-func (j *Job) hireReviewer(ctx context.Context, request router.Request) error {
+// hireReviewer returns a reviewer that shares no lineage with those who worked. The one that the
+// lease holds already is checked again here, whoever took the lease.
+func (j *Job) hireReviewer(ctx context.Context, request router.Request) (*router.Row, error) {
 	if j.lease != nil && j.lease.Reviewer != nil {
 		lineages := j.lease.Reviewer.Lineages
 		related := func(worked string) bool { return worked == family.Unknown || slices.Contains(lineages, worked) }
 		if len(lineages) > 0 && !slices.ContainsFunc(request.Worked, related) {
-			return nil
+			return j.lease.Reviewer, nil
 		}
 	}
 	j.settle(ctx)
-	err := j.take(ctx, j.keepingReviewer(request)...)
-	if err == nil && j.lease.Reviewer.Paid {
-		j.say(folder.EventNote, "%s", j.costNote(ctx, j.lease.Reviewer, typicalReviewCalls))
+	pair, err := j.pick(ctx, true, j.keepingReviewer(request)...)
+	if err == nil && pair.Reviewer.Paid && (j.plan.Reviewer == nil || j.plan.Reviewer.ID != pair.Reviewer.ID) {
+		j.say(folder.EventNote, "%s", j.costNote(ctx, pair.Reviewer, j.reviewCalls()))
 	}
-	return err
+	return pair.Reviewer, err
 }
 
 // examine has one reviewer read the whole patch, part by part.

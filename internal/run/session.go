@@ -30,7 +30,10 @@ func (j *Job) openSession(ctx context.Context, s *shift, resume string) error {
 	if j.session != nil && j.session.agent == name && slices.Contains(j.session.models, s.row.ID) {
 		return nil
 	}
-	j.closeSession(ctx)
+	if j.closeSession(ctx); j.direct {
+		j.session = &session{&directSession{service: j.app.Media(), request: j.directRequest(s.row.ID, "")}, s.row.ID, nil}
+		return nil
+	}
 	agent, found := j.app.Agent(name)
 	if !found {
 		return halted(folder.Failed, "no agent here runs %s", s.row.ID)

@@ -186,30 +186,6 @@ func TestALeaseThatWasGivenIsUsedAndSettled(t *testing.T) {
 	r.refused(exit.Usage, Options{Lease: lease.ID}, "has been settled")
 }
 
-func TestCallsAreCountedLaterWhenTheStoreIsDown(t *testing.T) {
-	r := newRig(t)
-	r.fake(nil)
-	job, err := r.Begin(t.Context(), r.complete(Options{Review: ReviewNone}))
-	testenv.Must(t, err)
-	r.fake(func(_ context.Context, emit func(adapter.Event)) (adapter.Outcome, error) {
-		r.Write("a.txt", "a\n")
-		err := job.app.Ledger.Close()
-		emit(adapter.Event{Kind: adapter.EventStep, Usage: quota.Usage{Calls: 1}})
-		return adapter.Outcome{End: adapter.EndDone}, err
-	})
-	record, err := job.Run(t.Context())
-	if err != nil || !record.Accepted || r.history(quota.EntryUse) != "" {
-		t.Fatalf("%v, %+v", err, record)
-	}
-	app, err := r.open(t.Context(), r.Dir)
-	testenv.Must(t, err)
-	defer app.Close()
-	SettleOwed(t.Context(), app)
-	SettleOwed(t.Context(), app)
-	same(t, "calls", r.history(quota.EntryUse), "glm-5.3 implement 1")
-	same(t, "outcomes", r.history(quota.EntryOutcome), "glm-5.3 implement 1 accepted")
-}
-
 // The tests below are named after what users of other delegation tools have reported.
 
 func TestReport03AnAgentThatHangsBeforeASessionExists(t *testing.T) {

@@ -3,6 +3,7 @@ package alibaba
 
 import (
 	_ "embed"
+	"strconv"
 	"strings"
 	"time"
 
@@ -41,6 +42,8 @@ func classify(e *dialect.Error) quota.Fault {
 		return quota.Fault{Class: quota.QuotaExhausted, Until: e.First(e.Stated(), wire.NextWeek(e.At, wire.China()))}
 	case e.Says("hour allocated quota", "month allocated quota"):
 		return quota.Fault{Class: quota.QuotaExhausted, Until: e.Stated()}
+	case e.Says("quota has been exhausted"):
+		return quota.Fault{Class: quota.QuotaExhausted, Until: e.First(yearlessReset(e), e.Stated())}
 	}
 	return e.Classify(
 		dialect.Rule{
@@ -50,6 +53,19 @@ func classify(e *dialect.Error) quota.Fault {
 		dialect.Rule{Class: quota.NoCredit, Codes: "arrearage", Says: []string{"in good standing"}, Under: []int{400, 403}},
 		dialect.Rule{Class: quota.Auth, Codes: "invalidapikey", Says: []string{"invalid access token", "invalid api-key"}},
 	)
+}
+
+// yearlessReset reads the Token Plan's "reset at 08-27 15:33:00 UTC" as the nearest such date.
+func yearlessReset(e *dialect.Error) time.Time {
+	_, text, _ := strings.Cut(e.Message, "reset at ")
+	text, _, _ = strings.Cut(text, " UTC")
+	for _, year := range []int{e.At.Year() - 1, e.At.Year(), e.At.Year() + 1} {
+		reset, err := time.Parse(time.DateTime, strconv.Itoa(year)+"-"+text)
+		if err == nil && reset.Sub(e.At).Abs() < 183*wire.Day {
+			return reset
+		}
+	}
+	return time.Time{}
 }
 
 // parseUsage searches the console's reply for its keys, since their nesting varies.
