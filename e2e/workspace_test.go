@@ -98,7 +98,7 @@ func TestBatchKeepsWithinQuotaAndRunsNoUntrustedCheck(t *testing.T) {
 	w.Configure(fmt.Sprintf("discover = false\nproviders.opencode.type = \"opencode\"\nmodels = [{ match = %q, pool = \"zai\" }]\n"+
 		"pools.zai = { vendor = \"zai\", poll = \"0s\", max_concurrent = 1 }\n", w.ids[jobGLM]))
 	w.Write("TASKS.md", "verify: false\n- [ ] Alpha\n- [ ] Beta\n- [ ] Gamma\n")
-	w.byTask(map[string][]standin.Step{"Alpha": {standin.Write("a.txt", "text\n")}, "Beta": {jobLimit()}})
+	w.byTask(map[string][]standin.Step{"Alpha": {standin.Write("a.txt", "text\n")}, "Beta": {w.limit}})
 
 	var result batch.Batch
 	w.Route("batch", "--json").Want(5, "--trust-spec").JSON(&result)
