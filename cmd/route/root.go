@@ -51,7 +51,7 @@ func (c *cli) root() *cobra.Command {
 		c.doctorCommand(),
 		c.initCommand(),
 
-		c.installCommand(), c.statuslineCommand(), // hosts
+		c.installCommand(), c.mcpCommand(), c.statuslineCommand(), // hosts
 
 		c.serveCommand(), c.storeCommand(), c.versionCommand(),
 	)

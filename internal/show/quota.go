@@ -40,6 +40,26 @@ func Quota(out term.Printer, pools []router.Quota) {
 	remarks(out, pools)
 }
 
+// QuotaBriefly prints a line for each pool, for a reader that pays by the word.
+func QuotaBriefly(out term.Printer, pools []router.Quota) {
+	for _, q := range pools {
+		facts := []string{string(q.Status)}
+		for _, w := range q.Windows {
+			facts = append(facts, strings.TrimSuffix(fmt.Sprintf("%s %.0f%% used, resets %s", w.Name, w.UsedPct, resets(w)), ", resets "))
+		}
+		if q.RemainingUSD != nil {
+			facts = append(facts, fmt.Sprintf("$%.2f left", *q.RemainingUSD))
+		}
+		if q.AgeS != nil {
+			facts = append(facts, "read "+age(q).Text)
+		}
+		out.Printf("%s: %s\n", q.Pool, strings.Join(facts, "; "))
+	}
+	if len(pools) > 0 {
+		remarks(out, pools)
+	}
+}
+
 func remarks(out term.Printer, pools []router.Quota) {
 	var lines []string
 	for _, q := range pools {

@@ -22,6 +22,11 @@ func Recommendation(out term.Printer, r *router.Recommendation, all bool) {
 	Ranking(out, r.Ranking, all)
 	skips(out, r.Skipped, all)
 	out.Printf("\n")
+	Picks(out, r)
+}
+
+// Picks prints the pair, which the recommendation must have, with the free reviewer and the note.
+func Picks(out term.Printer, r *router.Recommendation) {
 	rows := []term.Row{{term.Bold.Of("Implement"), r.Pair.Implementer.ID, r.Pair.Implementer.Reasons[0]}}
 	if reviewer := r.Pair.Reviewer; reviewer != nil {
 		rows = append(rows, term.Row{term.Bold.Of("Review"), reviewer.ID, reviewer.Reasons[0]})

@@ -1,0 +1,111 @@
+package mcp
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/route/route/internal/exit"
+	"github.com/route/route/internal/media"
+)
+
+func schemaOf(t reflect.Type) *jsonschema.Schema {
+	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[item]():            {AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "object"}}},
+		reflect.TypeFor[media.Questions](): {Type: "object"},
+	}})
+	if err != nil {
+		panic(err) // Only a type of ours can be at fault, and every test of the server would show it.
+	}
+	return schema
+}
+
+// inputSchema gives each argument one type, as some vendors refuse a tool that has a list of them.
+func inputSchema(arguments reflect.Type) *jsonschema.Schema {
+	schema := schemaOf(arguments)
+	for _, property := range schema.Properties {
+		if i := slices.IndexFunc(property.Types, func(name string) bool { return name != "null" }); i >= 0 {
+			property.Type, property.Types = property.Types[i], nil
+		}
+	}
+	return schema
+}
+
+// outputSchema names the keys that a result or an error may have, with their types. It goes no
+// deeper, since a host may put it in a model's context.
+func outputSchema(results []any) *jsonschema.Schema {
+	keys := map[string]*jsonschema.Schema{}
+	for _, result := range append(results, exit.Description{}) {
+		for name, property := range schemaOf(reflect.TypeOf(result)).Properties {
+			types := append(property.Types, property.Type)
+			if known := keys[name]; known != nil {
+				types = append(types, known.Types...)
+			}
+			slices.Sort(types)
+			keys[name] = &jsonschema.Schema{Types: slices.DeleteFunc(slices.Compact(types), func(name string) bool { return name == "" })}
+		}
+	}
+	for _, key := range keys {
+		if len(key.Types) == 1 {
+			key.Type, key.Types = key.Types[0], nil
+		}
+	}
+	return &jsonschema.Schema{Type: "object", Properties: keys}
+}
+
+// readArguments checks arguments against their schema and decodes them. It first mends the slips
+// that have one meaning: a null for nothing, an alias, a flag's spelling, and one value for a list.
+// An alias for "" is dropped.
+func readArguments(raw json.RawMessage, schema *jsonschema.Schema, aliases map[string]string, into any) error {
+	var given map[string]json.RawMessage
+	if len(raw) > 0 && json.Unmarshal(raw, &given) != nil {
+		return errors.New("the arguments must be a JSON object")
+	}
+	mended := map[string]json.RawMessage{}
+	for _, key := range slices.Sorted(maps.Keys(given)) {
+		name, value := strings.ReplaceAll(key, "-", "_"), given[key]
+		meant, aliased := aliases[name]
+		if aliased {
+			name = meant
+		}
+		switch property := schema.Properties[name]; {
+		case string(value) == "null" || aliased && meant == "":
+			continue
+		case property == nil:
+			return fmt.Errorf("there is no argument %.60q: use %s", key, strings.Join(schema.PropertyOrder, ", "))
+		case mended[name] != nil:
+			return fmt.Errorf("%s is given twice, under two names: keep one", name)
+		case property.Type == "array" && value[0] != '[':
+			value = slices.Concat([]byte("["), value, []byte("]"))
+		}
+		if err := check(value, schema.Properties[name]); err != nil {
+			return fmt.Errorf("%s must be of type %s: %.200s", name, schema.Properties[name].Type, err)
+		}
+		mended[name] = value
+	}
+	for _, name := range schema.Required {
+		if mended[name] == nil {
+			return fmt.Errorf("%s is missing. %s", name, schema.Properties[name].Description)
+		}
+	}
+	data, err := json.Marshal(mended)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
+
+func check(data json.RawMessage, schema *jsonschema.Schema) error {
+	var value any
+	resolved, err := schema.Resolve(nil)
+	if err = errors.Join(err, json.Unmarshal(data, &value)); err != nil {
+		return err
+	}
+	return resolved.Validate(value)
+}
