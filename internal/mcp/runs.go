@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/route/route/internal/deliver"
 	"github.com/route/route/internal/exit"
 	"github.com/route/route/internal/run"
 	"github.com/route/route/internal/run/folder"
@@ -35,6 +36,10 @@ func (s *server) addRunTools() {
 		name: "stop", effect: alters, returns: []any{run.Stop{}}, aliases: aliases,
 		description: "Stop a run and all its processes. After interrupted or idle its files are safe to touch, and it can be resumed. After UNCONFIRMED, tell the user.",
 	}, stop)
+	add(s, tool{
+		name: "apply", effect: alters, returns: []any{deliver.Result{}}, aliases: aliases,
+		description: "Bring a run's changes from its worktree into the project, merged three-way. Nothing is staged or committed, and on a conflict nothing is written.",
+	}, apply)
 }
 
 // oneRun is the arguments that name a run.
@@ -136,4 +141,26 @@ func stop(ctx context.Context, c *call, in stopArguments) (reply, error) {
 		err = errors.New("the stop is not complete: tell the user")
 	}
 	return reply{stopped, func(p term.Printer) { show.Stops(p, []run.Stop{stopped}) }}, err
+}
+
+type applyArguments struct {
+	oneRun
+	Tick    bool `json:"tick,omitempty" jsonschema:"Mark the run's task as done in its TASKS.md"`
+	Markers bool `json:"markers,omitempty" jsonschema:"Write what merges, and mark the conflicts as git does"`
+}
+
+func apply(ctx context.Context, c *call, in applyArguments) (reply, error) {
+	service := deliver.New(c.runner)
+	found, err := c.findRun(ctx, in.Run, "has changes to apply", service.Waiting, deliver.HasChanges)
+	if err != nil {
+		return reply{}, err
+	}
+	result, err := service.Apply(ctx, found, deliver.Options{Tick: in.Tick, Markers: in.Markers})
+	if err != nil {
+		return reply{}, err
+	}
+	if result.ExitCode() != exit.OK {
+		err = errors.New("the changes did not apply cleanly")
+	}
+	return reply{result, result.Print}, err
 }
