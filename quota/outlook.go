@@ -37,7 +37,7 @@ func (s *State) Outlook(pool *Pool, now time.Time) (outlook Outlook, found bool)
 
 func (g *Gauge) outlook(now time.Time, use func(ahead time.Duration) float64) Outlook {
 	outlook := Outlook{Window: g.Name, ResetsAt: g.ResetsAt}
-	usedAfter := func(ahead time.Duration) float64 { return g.Used + (g.Held+use(ahead))/g.Calls }
+	usedAfter := func(ahead time.Duration) float64 { return g.usedAfter(use(ahead)) }
 	minutes := int(g.Left(now) / time.Minute)
 	if full := sort.Search(minutes, func(m int) bool { return usedAfter(time.Duration(m)*time.Minute) >= g.FullAt }); full < minutes {
 		outlook.RunsOutAt = now.Add(time.Duration(full) * time.Minute)
@@ -66,3 +66,12 @@ func (s *State) expectedUse(status *Status, g *Gauge) func(ahead time.Duration) 
 		return owner.Calls(ahead) + ours*days(ahead)
 	}
 }
+
+// Course returns the outlook of one gauge of a status, and the fraction of that window that will
+// have been used at any time ahead, until its reset.
+func (s *State) Course(status *Status, g *Gauge) (outlook Outlook, usedAfter func(ahead time.Duration) float64) {
+	use := s.expectedUse(status, g)
+	return g.outlook(status.Now, use), func(ahead time.Duration) float64 { return g.usedAfter(use(ahead)) }
+}
+
+func (g *Gauge) usedAfter(calls float64) float64 { return g.Used + (g.Held+calls)/g.Calls }

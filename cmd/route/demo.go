@@ -14,14 +14,15 @@ import (
 )
 
 func (c *cli) demoCommand() *cobra.Command {
-	var keep bool
+	var keep, serve bool
+	var address string
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "See a whole job, with a limit and a failover, on stand-in vendors",
 		Long: `See a whole job, with a limit and a failover, on stand-in vendors.
 
 It needs no account, network or agent, and leaves your own state alone.`,
-		Example: "  route demo\n  route demo --keep",
+		Example: "  route demo\n  route demo --keep\n  route demo --serve",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			world, err := demo.Start(cmd.Context(), c.getenv("PATH"))
@@ -31,10 +32,15 @@ It needs no account, network or agent, and leaves your own state alone.`,
 			if !keep {
 				defer world.Close()
 			}
+			if serve {
+				return c.serveDemo(cmd.Context(), world, address)
+			}
 			return c.playDemo(cmd.Context(), world, keep)
 		},
 	}
 	cmd.Flags().BoolVar(&keep, "keep", false, "keep the scratch repository and the run's folder")
+	cmd.Flags().BoolVar(&serve, "serve", false, "serve the dashboard, filled with a week of stand-in data, until Ctrl-C")
+	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:0", "the `address` for --serve; port 0 picks a free one")
 	return cmd
 }
 

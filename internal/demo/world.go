@@ -102,11 +102,15 @@ func (w *World) commit(ctx context.Context) error {
 
 // Open returns an App on the world's store, which the caller closes.
 func (w *World) Open(ctx context.Context, dir string) (*setup.App, error) {
+	return w.openAt(ctx, dir, time.Now)
+}
+
+func (w *World) openAt(ctx context.Context, dir string, now func() time.Time) (*setup.App, error) {
 	cfg, err := config.Load(config.Options{Dir: dir, Env: w.Runner.Env})
 	if err != nil {
 		return nil, err
 	}
-	return setup.Open(ctx, cfg, setup.Options{Types: []adapter.ProviderType{w.agent.Type("standin")}})
+	return setup.Open(ctx, cfg, setup.Options{Now: now, Types: []adapter.ProviderType{w.agent.Type("standin")}})
 }
 
 // Close stops the vendors and removes the world.
@@ -134,6 +138,5 @@ func (w *World) serveGoUsage(reply http.ResponseWriter, _ *http.Request) {
 	meter := func(percent int, after time.Duration) string {
 		return fmt.Sprintf(`{"status":"ok","percent":%d,"resetsAt":%q}`, percent, w.reset.Add(after).UTC().Format(time.RFC3339))
 	}
-	const day = 24 * time.Hour
 	fmt.Fprintf(reply, `{"usage":{"rolling":%s,"weekly":%s,"monthly":%s}}`, meter(4, 2*time.Hour), meter(15, 5*day), meter(20, 23*day))
 }

@@ -64,6 +64,7 @@ func New(options Options) *Server {
 	s.addReport()
 	s.addJobs()
 	s.addJobLogs()
+	s.addDashboard()
 	s.addMetrics()
 	s.addOpenAPI()
 	return s

@@ -31,8 +31,19 @@ type Server struct {
 // is stopped when the test ends.
 func (w *World) Serve(args ...string) *Server {
 	w.t.Helper()
+	return w.serve(append([]string{"serve", "--json", "--listen", "127.0.0.1:0"}, args...))
+}
+
+// ServeDemo is [World.Serve] for `route demo --serve`.
+func (w *World) ServeDemo() *Server {
+	w.t.Helper()
+	return w.serve([]string{"demo", "--serve", "--json"})
+}
+
+func (w *World) serve(args []string) *Server {
+	w.t.Helper()
 	s := &Server{t: w.t, client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 128}}}
-	s.Cmd = w.Command(Binary(w.t), append([]string{"serve", "--json", "--listen", "127.0.0.1:0"}, args...)...)
+	s.Cmd = w.Command(Binary(w.t), args...)
 	s.Cmd.Stderr, s.wait = &s.log, sync.OnceValue(s.Cmd.Wait)
 	stdout, err := s.Cmd.StdoutPipe()
 	Must(w.t, err)
