@@ -17,12 +17,14 @@ $(TOOLS)/installed: scripts/tools/install.sh scripts/tools/package-lock.json
 	sh scripts/tools/install.sh
 	touch $@
 
-lint: $(LINTER)
+lint: $(LINTER) tools
 	go vet ./...
 	GOOS=darwin go vet ./...
 	GOOS=windows go build ./...
 	$(LINTER) run
 	shellcheck .ci/run $$(git ls-files '*.sh')
+	NODE_PATH=$(TOOLS)/node_modules $(TOOLS)/node_modules/.bin/eslint --config scripts/tools/eslint.config.cjs $$(git ls-files '*.js' '*.[cm]js')
+	$(TOOLS)/node_modules/.bin/tsc --project scripts/tools
 
 $(LINTER):
 	GOBIN=$(TOOLS)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
