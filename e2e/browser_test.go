@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 
 	"github.com/route/route/internal/testenv"
 )
@@ -44,7 +46,28 @@ func newBrowser(t *testing.T) browser {
 	t.Cleanup(func() { _ = chromedp.Cancel(ctx) })
 	b := browser{t, ctx}
 	b.do(chromedp.EmulateViewport(1440, 900))
+	_, err := chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: noteFaults})
+	testenv.Must(t, err)
+	t.Cleanup(b.wantNoFault)
 	return b
+}
+
+// noteFaults keeps the page's uncaught errors, and whatever its policy had to block.
+const noteFaults = `window.faults = [];
+addEventListener("error", e => faults.push(e.message));
+addEventListener("unhandledrejection", e => faults.push(e.reason));
+addEventListener("securitypolicyviolation", e => faults.push(e.violatedDirective + " " + e.blockedURI));
+new PerformanceObserver(list => faults.push(...list.getEntries().map(r => r.name).filter(url => !url.startsWith(location.origin + "/"))))
+	.observe({type: "resource"});`
+
+// wantNoFault checks that the page threw nothing, and asked for nothing from outside.
+func (b browser) wantNoFault() {
+	if faults := b.eval("window.faults"); faults != "" {
+		b.t.Errorf("the page's faults: %s", faults)
+	}
+	if b.t.Failed() {
+		b.t.Logf("the page reads:\n%s", b.eval("document.body.innerText"))
+	}
 }
 
 func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -77,6 +100,18 @@ func (b browser) shows(selector string, texts ...string) {
 func (b browser) press(selector, key string) {
 	b.t.Helper()
 	b.do(chromedp.Focus(chromedp.CSS(selector)), chromedp.KeyEvent(key))
+}
+
+// tabTo presses Tab until an element has the focus, which must then show.
+func (b browser) tabTo(selector string) {
+	b.t.Helper()
+	for range 60 {
+		b.do(chromedp.KeyEvent(kb.Tab))
+		if b.eval(fmt.Sprintf(`document.activeElement.matches(%q) && getComputedStyle(document.activeElement).outlineStyle === "solid"`, selector)) == "true" {
+			return
+		}
+	}
+	b.t.Fatalf("Tab does not reach %s", selector)
 }
 
 // looks checks the page at the widths of a phone, a tablet and a desktop, in both themes.

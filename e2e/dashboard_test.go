@@ -54,13 +54,16 @@ func TestDashboardOfTheDemo(t *testing.T) {
 	}
 	b.looks("demo")
 
-	b.press(`[data-chart="openai 7d"]`, kb.Enter)
+	b.tabTo(`[data-chart="openai 7d"]`)
+	b.do(chromedp.KeyEvent(kb.Enter))
 	b.shows("#chart", "openai’s 7d window")
 	b.shows("#chart .headline", "% left")
-	b.press("#tab-log", kb.ArrowRight)
+	b.tabTo("#tab-log")
+	b.do(chromedp.KeyEvent(kb.ArrowRight))
 	b.shows("#panel", "+\t[ $(($1 % 3)) -eq 0 ] && said=${FIZZ:-Fizz}")
 	b.looks("patch")
-	b.press("[data-stop]", kb.Enter)
+	b.tabTo("[data-stop]")
+	b.do(chromedp.KeyEvent(kb.Enter))
 	b.shows(".run-list", "stopped")
 	b.until(`document.activeElement.id === "panel"`)
 
@@ -68,12 +71,12 @@ func TestDashboardOfTheDemo(t *testing.T) {
 	b.press("#tab-review", kb.Enter)
 	b.shows("#panel", "rework", "blocking", "count.sh:2", "check passed")
 	b.looks("review")
-	b.until(fmt.Sprintf(`performance.getEntriesByType("resource").every(r => r.name.startsWith(%q))`, server.URL+"/"))
 
 	if overview := server.Get("/overview").Stdout; strings.Contains(strings.ToLower(overview), "fizz") {
 		t.Errorf("/overview needs no token, and tells of a run: %s", overview)
 	}
 	_, token, _ := strings.Cut(server.Dashboard, "#token=")
+	server.Get("/jobs", "Authorization", "Bearer "+token).Want(http.StatusOK, `"state":"stopped"`)
 	server.Do("POST /jobs", `{"task": "x"}`, "Authorization", "Bearer "+token).Want(http.StatusNotImplemented)
 	server.Stop().Want(0)
 	for _, pattern := range []string{filepath.Join(w.Home, "*"), filepath.Join(w.Home, "..", "tmp", "*")} {
@@ -92,7 +95,7 @@ func TestDashboardKeepsTextAsTextAndTheReaderInPlace(t *testing.T) {
 		steps = append(steps, standin.Read("README.md"))
 	}
 	w.vendor.Script(jobGLM, append(steps, standin.Write("page.html", markup+"\n"), standin.Say(markup).After(gate))...)
-	w.vendor.Script(jobMiMo, standin.Say(fmt.Sprintf(`{"verdict": "rework", "summary": %q, "findings": [{"file": "page.html", "line": 1, "blocking": true, "text": %[1]q}]}`, markup)))
+	w.vendor.Script(jobGPT, standin.Say(fmt.Sprintf(`{"verdict": "rework", "summary": %q, "findings": [{"file": "page.html", "line": 1, "blocking": true, "text": %[1]q}]}`, markup)))
 	server, b := serveJobs(t, w.World), newBrowser(t)
 	b.do(chromedp.Navigate(server.URL + "/?token=" + jobsToken))
 	b.shows("#runs", "There are no runs yet")
