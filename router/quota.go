@@ -68,6 +68,8 @@ const (
 	StatusExhausted QuotaStatus = "exhausted"
 	// StatusError is a pool whose poll failed, with no earlier reading that still holds.
 	StatusError QuotaStatus = "error"
+	// StatusNotConfigured is a default pool for which no login, key or model was found. Lists leave it out.
+	StatusNotConfigured QuotaStatus = "not_configured"
 )
 
 // A Window is one limit of a pool.
@@ -104,6 +106,14 @@ type Pricing struct {
 	Factor  float64 `json:"factor"`
 	// NextChangeAt is in Unix seconds.
 	NextChangeAt int64 `json:"next_change_at"`
+	// Multiplier has the pool's models, without their provider.
+	Multiplier map[string]Multiplier `json:"multiplier"`
+}
+
+// A Multiplier is what one call to a model takes from its pool, in and out of the peak hours.
+type Multiplier struct {
+	Peak    float64 `json:"peak"`
+	OffPeak float64 `json:"off_peak"`
 }
 
 // Quota returns how every pool stands.
@@ -114,13 +124,16 @@ func (b *Broker) Quota(ctx context.Context) ([]Quota, error) {
 	}
 	roster, all := b.roster(view.Now), []Quota{}
 	for i := range b.setup.Pools {
-		pool := &b.setup.Pools[i]
-		// The orchestrator's own status line tells of its plan, even where no login can be seen.
-		if !pool.Implied || roster.drawnOn[i] || pool.Orchestrator && !view.State.Status(&pool.Pool, view.Now).ReadAt.IsZero() {
+		if pool := &b.setup.Pools[i]; b.configured(pool, view, roster) {
 			all = append(all, b.quotaOf(pool, view, roster))
 		}
 	}
 	return all, nil
+}
+
+func (b *Broker) configured(pool *Pool, view quota.View, roster *Roster) bool {
+	// The orchestrator's own status line tells of its plan, even where no login can be seen.
+	return !pool.Implied || roster.drawnOn[b.setup.poolIndex(pool.Name)] || pool.Orchestrator && !view.State.Status(&pool.Pool, view.Now).ReadAt.IsZero()
 }
 
 // PoolQuota returns how one pool stands, or [ErrNotFound].
@@ -133,7 +146,12 @@ func (b *Broker) PoolQuota(ctx context.Context, name string) (Quota, error) {
 	if err != nil {
 		return Quota{}, err
 	}
-	return b.quotaOf(pool, view, b.roster(view.Now)), nil
+	roster := b.roster(view.Now)
+	q := b.quotaOf(pool, view, roster)
+	if q.Status == StatusOK && q.ReadAt == nil && !b.configured(pool, view, roster) {
+		q.Status = StatusNotConfigured
+	}
+	return q, nil
 }
 
 // Avoid returns the pools that are full or whose breaker is open.
@@ -157,7 +175,7 @@ func (b *Broker) quotaOf(pool *Pool, view quota.View, roster *Roster) Quota {
 	q := Quota{
 		Provider: pool.Name, Pool: pool.Name, Vendor: pool.Vendor, Status: StatusOK, Windows: []Window{}, Stale: view.Stale != nil,
 		Plan: p.Plan, Paid: pool.Prepaid, Cleared: pool.Cleared, ReservePct: pool.ReservePct,
-		RemainingUSD: p.BalanceUSD, SpentUSD: p.SpentUSD, BudgetUSD: pool.BudgetUSD, Pricing: pricing(&pool.Pool, view.Now),
+		RemainingUSD: p.BalanceUSD, SpentUSD: p.SpentUSD, BudgetUSD: pool.BudgetUSD, Pricing: pricing(&pool.Pool, roster, view.Now),
 		Leases: p.Leases, HeldCalls: p.HeldCalls, Breakers: p.breakers(),
 	}
 	if !p.ReadAt.IsZero() {
@@ -235,13 +253,21 @@ func (q *Quota) addFreePart(part *Pool, view quota.View, roster *Roster) {
 }
 
 // pricing looks a week ahead, in quarters of an hour, for a change in the pool's rate.
-func pricing(pool *quota.Pool, now time.Time) *Pricing {
+func pricing(pool *quota.Pool, roster *Roster, now time.Time) *Pricing {
 	const step = 15 * time.Minute
 	factor := pool.CostAt(now)
 	for at := now.Truncate(step).Add(step); len(pool.Rates) > 0 && at.Sub(now) < 7*24*time.Hour; at = at.Add(step) {
-		if next := pool.CostAt(at); next != factor {
-			return &Pricing{PeakNow: next < factor, Factor: factor, NextChangeAt: at.Unix()}
+		next := pool.CostAt(at)
+		if next == factor {
+			continue
 		}
+		p := &Pricing{PeakNow: next < factor, Factor: factor, NextChangeAt: at.Unix(), Multiplier: map[string]Multiplier{}}
+		for _, c := range roster.candidates {
+			if roster.poolName(c) == pool.Name && (c.heavy || c.light) {
+				p.Multiplier[c.name] = Multiplier{Peak: c.weight * max(factor, next), OffPeak: c.weight * min(factor, next)}
+			}
+		}
+		return p
 	}
 	return nil
 }

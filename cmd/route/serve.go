@@ -58,14 +58,22 @@ func (c *cli) serve(ctx context.Context, options server.Options, address string)
 		return fmt.Errorf("%w; stop what uses that address, or give another with --listen", err)
 	}
 	defer listener.Close()
-	url := "http://" + listener.Addr().String()
+	url := "http://" + reachable(listener.Addr().(*net.TCPAddr))
 	at := serving{URL: url, Dashboard: options.Access.DashboardURL(url), TokenFile: options.Access.TokenFile}
 	if err := c.print(at, func() { c.out.Printf("Serving on %s\nDashboard: %s\n", at.URL, at.Dashboard) }); err != nil {
 		return err
 	}
-	options.Log.Info("listening", "url", url)
+	options.Log.Info("listening", "address", listener.Addr().String(), "url", url)
 	defer options.Log.Info("stopped")
 	return server.New(options).Serve(ctx, listener)
+}
+
+// reachable returns an address that a browser on this machine opens, which 0.0.0.0 and :: are not.
+func reachable(address *net.TCPAddr) string {
+	if address.IP.IsUnspecified() {
+		return fmt.Sprint("127.0.0.1:", address.Port)
+	}
+	return address.String()
 }
 
 func (c *cli) logger(least slog.Level) *slog.Logger {

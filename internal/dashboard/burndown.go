@@ -3,6 +3,7 @@ package dashboard
 import (
 	"context"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -58,10 +59,14 @@ type Charts struct {
 	uses    map[string][]use
 }
 
-// Burndowns returns one for each window that all of a pool's models share and that has a known reset.
-func (c *Charts) Burndowns(ctx context.Context, broker *router.Broker, view quota.View) []Burndown {
+// Burndowns returns one for each window of the shown pools that all of a pool's models share and
+// that has a known reset.
+func (c *Charts) Burndowns(ctx context.Context, broker *router.Broker, view quota.View, shown []router.Quota) []Burndown {
 	uses, all, pools := c.history(ctx, broker, view), []Burndown{}, broker.Pools()
 	for i := range pools {
+		if !slices.ContainsFunc(shown, func(q router.Quota) bool { return q.Pool == pools[i].Name }) {
+			continue
+		}
 		status := view.State.Status(&pools[i].Pool, view.Now)
 		for j := range status.Gauges {
 			if g := &status.Gauges[j]; !g.Void && g.Scope == quota.ScopePool && g.ResetsAt.After(view.Now) {

@@ -17,18 +17,16 @@ import (
 //go:embed page/*.html page/*.css page/*.js
 var sources embed.FS
 
-// Handler serves the page.
-func Handler() http.Handler {
-	assembled := sync.OnceValues(assemble)
-	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		document, policy := assembled()
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.Header().Set("Content-Security-Policy", policy)
-		// Off loopback, its address holds the token.
-		w.Header().Set("Referrer-Policy", "no-referrer")
-		w.Header().Set("Cache-Control", "no-store")
-		_, _ = w.Write(document) // The client has gone if this fails.
-	})
+var assembled = sync.OnceValues(assemble)
+
+// Write sends the page, which is the same for everyone.
+func Write(w http.ResponseWriter, status int) {
+	document, policy := assembled()
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Content-Security-Policy", policy)
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_, _ = w.Write(document) // The client has gone if this fails.
 }
 
 // assemble puts the style and the scripts into the page.

@@ -118,9 +118,5 @@ func (a Access) needsToken(r *http.Request) bool {
 
 func (a Access) hasToken(r *http.Request) bool {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if scheme == "" && r.URL.Path == "/" {
-		// A browser cannot send a header with the address that it opens.
-		scheme, token = "Bearer", r.URL.Query().Get("token")
-	}
 	return a.Token != "" && strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(strings.TrimSpace(token)), []byte(a.Token)) == 1
 }

@@ -19,7 +19,7 @@ func TestOffLoopbackTheTokenReplacesTheHostCheck(t *testing.T) {
 		{target: "/quota", status: 401},
 		{target: "/metrics", status: 401},
 		{target: "/", status: 401},
-		{target: "/?token=secret"},
+		{target: "/?token=secret", status: 401},
 		{target: "/quota?token=secret", status: 401},
 		{target: "/quota", authorization: "Basic secret", status: 401},
 		{target: "/quota", authorization: "bearer secret"},

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 
@@ -21,6 +22,7 @@ func apiConfig() huma.Config {
 	config := huma.DefaultConfig("route", apiVersion)
 	config.Info.Description = "A quota-aware broker for AI coding work. Errors are RFC 9457 problem documents."
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
+	config.Transformers = []huma.Transformer{nameTheFault}
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	return config
@@ -59,6 +61,7 @@ func (e endpoint) operation() huma.Operation {
 	}
 	if strings.HasPrefix(path, "/jobs") {
 		op.Security = []map[string][]string{{"token": {}}}
+		op.Errors = append(slices.Clone(op.Errors), http.StatusUnauthorized)
 	}
 	return op
 }
@@ -111,6 +114,7 @@ func (s *Server) addHealth() {
 
 func (s *Server) addOpenAPI() {
 	document := sync.OnceValues(func() ([]byte, error) { return json.MarshalIndent(s.api.OpenAPI(), "", "  ") })
+	describeProblems(s.api.OpenAPI())
 	correctNulls(s.api.OpenAPI().Components.Schemas)
 	s.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
 		body, err := document()
@@ -121,6 +125,25 @@ func (s *Server) addOpenAPI() {
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = w.Write(body) // The client has gone if this fails.
 	})
+}
+
+// describeProblems gives every failure our own problem's schema, and every route the failures of the guards.
+func describeProblems(document *huma.OpenAPI) {
+	content := map[string]*huma.MediaType{problemType: {Schema: document.Components.Schemas.Schema(reflect.TypeFor[problem](), true, "")}}
+	delete(document.Components.Schemas.Map(), "ErrorModel")
+	for _, path := range document.Paths {
+		for _, op := range []*huma.Operation{path.Get, path.Post, path.Delete} {
+			if op == nil {
+				continue
+			}
+			op.Responses["default"] = &huma.Response{Description: "Any other failure"}
+			for status, response := range op.Responses {
+				if !strings.HasPrefix(status, "2") {
+					response.Content = content
+				}
+			}
+		}
+	}
 }
 
 // correctNulls amends what huma assumes: our lists are never null, an object behind a pointer can

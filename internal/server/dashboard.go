@@ -2,6 +2,8 @@ package server
 
 import (
 	"context"
+	"net/http"
+	"slices"
 
 	"github.com/route/route/internal/dashboard"
 	"github.com/route/route/internal/version"
@@ -23,19 +25,30 @@ type overviewQuery struct {
 }
 
 func (s *Server) addDashboard() {
-	s.mux.Handle("GET /{$}", dashboard.Handler())
+	s.mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { dashboard.Write(w, http.StatusOK) })
 	var charts dashboard.Charts
-	add(s, endpoint{route: "GET /overview", id: "overview", summary: "Show the pick, the pools and each window's past and forecast"},
+	add(s, endpoint{route: "GET /overview", id: "overview", summary: "Show the next job's pair, the pools and each window's past and forecast"},
 		func(ctx context.Context, q *overviewQuery) (*overview, error) {
 			view, err := s.App.Ledger.View(ctx)
 			if err != nil {
 				return nil, err
 			}
-			o := &overview{Now: view.Now.Unix(), Version: version.Get().Version, Notice: s.Notice, Burndowns: charts.Burndowns(ctx, s.broker, view)}
-			if o.Recommendation, err = s.broker.Recommend(ctx, router.Request{Tier: router.Tier(q.Tier)}); err != nil {
+			o := &overview{Now: view.Now.Unix(), Version: version.Get().Version, Notice: s.Notice}
+			if o.Recommendation, err = s.nextJob(ctx, router.Tier(q.Tier)); err != nil {
 				return nil, err
 			}
 			o.Pools, err = s.broker.Quota(ctx)
+			o.Burndowns = charts.Burndowns(ctx, s.broker, view, o.Pools)
 			return o, err
 		})
+}
+
+// nextJob ranks as `route implement` would. On a machine with no agent, work comes only by leases,
+// so it ranks as they would.
+func (s *Server) nextJob(ctx context.Context, tier router.Tier) (*router.Recommendation, error) {
+	forJob, err := s.broker.Recommend(ctx, router.Request{Tier: tier, Job: true})
+	if err != nil || forJob.Pick != nil || slices.ContainsFunc(forJob.Skipped, func(row router.Skipped) bool { return row.Agent != nil }) {
+		return forJob, err
+	}
+	return s.broker.Recommend(ctx, router.Request{Tier: tier})
 }

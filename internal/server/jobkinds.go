@@ -132,10 +132,9 @@ func (s *Server) validate(schema *huma.Schema, data []byte) error {
 	if len(found.Errors) == 0 {
 		return nil
 	}
-	p := newProblem(http.StatusUnprocessableEntity, "validation failed: /openapi.json has the fields of each kind of job")
+	refusal := &huma.ErrorModel{Status: http.StatusUnprocessableEntity}
 	for _, err := range found.Errors {
-		p.Add(err)
-		p.Errors[len(p.Errors)-1].Value = nil // It can be the whole request.
+		refusal.Add(err)
 	}
-	return p
+	return malformed(refusal)
 }

@@ -111,7 +111,9 @@ func (s *Server) addJobs() {
 				return nil, err
 			}
 			// A client that hangs up must not leave a run half stopped.
-			return new(s.Runner.Stop(context.WithoutCancel(ctx), job, in.Body != nil && in.Body.Delete)), nil
+			stop := s.Runner.Stop(context.WithoutCancel(ctx), job, in.Body != nil && in.Body.Delete)
+			s.Log.Info("run stopped", "id", job.ID, "interrupt", stop.Interrupt)
+			return &stop, nil
 		})
 	add(s, endpoint{
 		route: "POST /jobs/{id}/resume", id: "resume-job", summary: "Continue a run in the same session",
@@ -120,7 +122,11 @@ func (s *Server) addJobs() {
 		JobPath
 		Body *resumeBody
 	}) (*run.Started, error) {
-		return s.resumeJob(ctx, in.ID, cmp.Or(in.Body, &resumeBody{}))
+		started, err := s.resumeJob(ctx, in.ID, cmp.Or(in.Body, &resumeBody{}))
+		if err == nil {
+			s.Log.Info("run resumed", "id", started.ID)
+		}
+		return started, err
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/http"
 	"runtime"
 	"slices"
 	"strconv"
@@ -34,7 +33,7 @@ func (c *requestCounts) add(route string, status int) {
 	if c.counts == nil {
 		c.counts = map[requestKind]uint64{}
 	}
-	c.counts[requestKind{cmp.Or(route, "none"), cmp.Or(status, http.StatusOK)}]++
+	c.counts[requestKind{cmp.Or(route, "none"), status}]++
 }
 
 func (c *requestCounts) expose(e *exposition) {

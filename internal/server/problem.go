@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,8 @@ import (
 // unknownWait is the Retry-After of a refusal whose end is not known.
 const unknownWait = time.Minute
 
+const problemType = "application/problem+json"
+
 // A problem is an RFC 9457 problem document.
 type problem struct {
 	huma.ErrorModel
@@ -37,12 +40,32 @@ func newProblem(status int, detail string) *problem {
 	return &problem{ErrorModel: huma.ErrorModel{Type: "about:blank", Status: status, Title: http.StatusText(status), Detail: detail}}
 }
 
+// nameTheFault rewords huma's own refusals, whose detail is only "validation failed".
+func nameTheFault(_ huma.Context, _ string, reply any) (any, error) {
+	if refusal, ok := reply.(*huma.ErrorModel); ok {
+		return malformed(refusal), nil
+	}
+	return reply, nil
+}
+
+// malformed names the first field at fault. It echoes no value, which can be the whole request.
+func malformed(refusal *huma.ErrorModel) *problem {
+	p := newProblem(refusal.Status, refusal.Detail)
+	for _, fault := range refusal.Errors {
+		p.Errors = append(p.Errors, &huma.ErrorDetail{Location: fault.Location, Message: fault.Message})
+	}
+	if len(p.Errors) > 0 {
+		p.Detail = cmp.Or(p.Errors[0].Location, "request") + ": " + p.Errors[0].Message
+	}
+	return p
+}
+
 // GetHeaders gives huma the headers that go with the problem.
 func (p *problem) GetHeaders() http.Header { return p.headers }
 
 func writeProblem(w http.ResponseWriter, p *problem) {
 	maps.Copy(w.Header(), p.headers)
-	w.Header().Set("Content-Type", "application/problem+json")
+	w.Header().Set("Content-Type", problemType)
 	w.WriteHeader(p.Status)
 	_ = json.NewEncoder(w).Encode(p) // The client has gone if this fails.
 }

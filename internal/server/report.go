@@ -52,6 +52,10 @@ func (b *reportBody) report() router.Report {
 func (s *Server) addReport() {
 	add(s, endpoint{route: "POST /report", id: "report", summary: "Classify a vendor's raw error, and move the breaker", errors: []int{http.StatusNotFound}},
 		func(ctx context.Context, in *struct{ Body reportBody }) (router.Diagnosis, error) {
-			return s.broker.Report(ctx, in.Body.report())
+			diagnosis, err := s.broker.Report(ctx, in.Body.report())
+			if err == nil {
+				s.Log.Info("error reported", "pool", diagnosis.Pool, "class", diagnosis.Class, "usable_at", diagnosis.UsableAt)
+			}
+			return diagnosis, err
 		})
 }

@@ -2,18 +2,23 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"log/slog"
+	"maps"
 	"net"
 	"net/http"
+	"net/url"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
+	"github.com/route/route/internal/dashboard"
 	"github.com/route/route/internal/run"
 	"github.com/route/route/internal/setup"
 	"github.com/route/route/router"
@@ -123,11 +128,17 @@ func (s *Server) watch(ctx context.Context) {
 
 // ServeHTTP guards, routes and counts one request.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	reply := &recorder{ResponseWriter: w}
+	reply, began := &recorder{ResponseWriter: w}, time.Now()
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if refusal := s.Access.check(r); refusal != nil {
+	dropTrailingSlash(r.URL)
+	switch refusal := s.Access.check(r); {
+	case refusal != nil && refusal.Status == http.StatusUnauthorized && r.URL.Path == "/" && strings.Contains(r.Header.Get("Accept"), "text/html"):
+		// A browser cannot send a header with the address that it opens. The page holds no data, and asks for the token.
+		maps.Copy(w.Header(), refusal.headers)
+		dashboard.Write(reply, refusal.Status)
+	case refusal != nil:
 		writeProblem(reply, refusal)
-	} else {
+	default:
 		// Every body is JSON, whatever curl calls it. The Origin check keeps browsers' forms out.
 		r.Header.Del("Content-Type")
 		s.route(reply, r)
@@ -135,9 +146,16 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if reply.status == http.StatusRequestEntityTooLarge {
 		drain(w, r)
 	}
-	s.requests.add(r.Pattern, reply.status)
-	if r.Method != http.MethodGet || reply.status >= http.StatusBadRequest {
-		s.Log.Debug("request", "method", r.Method, "path", r.URL.Path, "status", reply.status)
+	status := cmp.Or(reply.status, http.StatusOK)
+	s.requests.add(r.Pattern, status)
+	s.Log.LogAttrs(r.Context(), slog.LevelDebug, "request", slog.String("method", r.Method), slog.String("path", r.URL.Path),
+		slog.Int("status", status), slog.Float64("seconds", time.Since(began).Seconds()))
+}
+
+// dropTrailingSlash makes /quota/ the same as /quota. An escaped slash is part of a name, and stays.
+func dropTrailingSlash(address *url.URL) {
+	if address.Path != "/" && strings.HasSuffix(address.EscapedPath(), "/") {
+		address.Path, address.RawPath = strings.TrimSuffix(address.Path, "/"), strings.TrimSuffix(address.RawPath, "/")
 	}
 }
 
