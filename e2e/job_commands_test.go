@@ -13,6 +13,7 @@ import (
 	"github.com/route/route/internal/run/folder"
 	"github.com/route/route/internal/standin"
 	"github.com/route/route/internal/testenv"
+	"github.com/route/route/router"
 )
 
 // newQuickJobWorld has the agent that starts fastest, for what does not depend on the agent.
@@ -143,23 +144,34 @@ func TestAJobOutlivesWhoeverReadsItsOutput(t *testing.T) {
 	w.record(0, "wait")
 }
 
-func TestAJobGoesOnWhileRedisIsDownAndIsCountedLater(t *testing.T) {
-	w := newQuickJobWorld(t)
-	redis := testenv.StartRedis(t, "appendonly yes", "appendfsync always")
-	w.Env = append(w.Env, "ROUTE_STORE=redis://"+redis.Addr)
-	gate := make(chan struct{})
-	w.vendor.Script(jobGLM, standin.Write("new.txt", "new\n").After(gate), standin.Say("Added."))
-	w.record(0, "implement", "add new.txt", "--detach")
-	w.asked(standin.KindWrite)
-	redis.Kill()
-	close(gate)
-	w.Route("wait").Want(0, "approved", "counted when the store is back")
+func TestAJobGoesOnWhileRedisIsDownAndIsCountedLaterInThatStoreAlone(t *testing.T) {
+	for name, settings := range map[string][]string{"it kept its data": {"appendonly yes", "appendfsync always"}, "it lost the lease": nil} {
+		t.Run(name, func(t *testing.T) {
+			w := newQuickJobWorld(t)
+			redis, other := testenv.StartRedis(t, settings...), testenv.StartRedis(t)
+			w.Env = append(w.Env, "ROUTE_STORE=redis://"+redis.Addr)
+			gate := make(chan struct{})
+			w.vendor.Script(jobGLM, standin.Write("new.txt", "new\n").After(gate), standin.Say("Added."))
+			w.record(0, "implement", "add new.txt", "--detach")
+			w.asked(standin.KindWrite)
+			redis.Kill()
+			close(gate)
+			w.Route("wait").Want(0, "approved", "counted when the store is back")
 
-	redis.Start()
-	testenv.Eventually(t, "the job is in the history", func() bool {
-		return strings.Contains(w.Route("stats", "--json").Stdout, w.ids[jobGPT])
-	})
-	w.Route("lease", "list", "--json").Want(0, "[]")
+			if elsewhere := w.Route("stats", "--json", "--store", "redis://"+other.Addr).Want(0); strings.Contains(elsewhere.Stdout, w.ids[jobGPT]) {
+				t.Errorf("the job was counted in another store:\n%s", elsewhere.Stdout)
+			}
+			redis.Start()
+			testenv.Eventually(t, "the job is in the history", func() bool {
+				return strings.Contains(w.Route("stats", "--json").Stdout, w.ids[jobGPT])
+			})
+			var reviewers router.Quota
+			if w.Route("quota", "lab", "--json").Want(0).JSON(&reviewers); *reviewers.Windows[0].SpareCalls != 999 {
+				t.Errorf("the review's one call was not counted once: %+v", reviewers.Windows[0])
+			}
+			w.Route("lease", "list", "--json").Want(0, "[]")
+		})
+	}
 }
 
 func TestReviewWithOnlyAnAPIKey(t *testing.T) {

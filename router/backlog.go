@@ -62,7 +62,7 @@ func (b *Broker) catchUp(ctx context.Context) {
 		if data, err := os.ReadFile(path); err != nil || filepath.Ext(path) != ".json" || json.Unmarshal(data, &d) != nil || d.Format != quota.FormatVersion {
 			continue
 		}
-		// A lease that is not found has been forgotten, or went with the store's data.
+		// A lost lease whose settle names no holds cannot be counted, now or later.
 		if err := b.pay(ctx, d); err != nil && !errors.Is(err, ErrNotFound) && !errors.Is(err, ErrInvalid) {
 			return
 		}

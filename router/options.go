@@ -14,7 +14,8 @@ type Options struct {
 	Setup
 	// Redact takes credentials out of a vendor's words before they are stored or shown. It may be nil.
 	Redact func(string) string
-	// Backlog is a folder for the settles and records that find the store down. Empty keeps none.
+	// Backlog is a folder for the settles and records that find the store down. Each store needs its
+	// own. Empty keeps none.
 	Backlog string
 }
 

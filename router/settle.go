@@ -2,8 +2,11 @@ package router
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/route/route/quota"
 )
@@ -121,6 +124,11 @@ type Settlement struct {
 	Reviewer    *quota.Usage `json:"reviewer"`
 	// Run is the job's id, for the history. It may be empty.
 	Run string `json:"run,omitempty"`
+	// Holds and Project are optional, and stand in for a lease that the store has lost, as a Redis
+	// that was restarted may. Each hold needs its Pool, Model and Role, and that role's usage above.
+	// Without holds, such a settle is an [ErrNotFound].
+	Holds   []quota.Hold `json:"holds,omitempty"`
+	Project string       `json:"project,omitempty"`
 }
 
 // Settle ends a lease and counts what it used. The first settle wins, so it is safe to repeat, and
@@ -136,7 +144,7 @@ func (b *Broker) settle(ctx context.Context, id string, settlement Settlement) (
 			return nil, invalid("calls must be from 0 to %d", maxCalls)
 		}
 	}
-	return b.amend(ctx, id, func(tx *quota.Tx, lease quota.Lease, detail *leaseDetail) (quota.Lease, error) {
+	count := func(tx *quota.Tx, lease quota.Lease, detail *leaseDetail) (quota.Lease, error) {
 		used := make([]quota.Entry, len(lease.Holds))
 		for i, hold := range lease.Holds {
 			used[i] = quota.Entry{Tier: string(byRole(hold, detail.Tier, detail.ReviewTier)), Project: detail.Project, Run: settlement.Run}
@@ -147,6 +155,41 @@ func (b *Broker) settle(ctx context.Context, id string, settlement Settlement) (
 			}
 		}
 		return tx.Settle(lease, used, b.limits), nil
+	}
+	lease, err := b.amend(ctx, id, count)
+	if !errors.Is(err, ErrNotFound) || len(settlement.Holds) == 0 {
+		return lease, err
+	}
+	if err := b.restore(ctx, id, settlement); err != nil {
+		return nil, err
+	}
+	return b.amend(ctx, id, count)
+}
+
+// restore puts back a lease that the store has lost, holding nothing, so that it is settled like any
+// other: once.
+func (b *Broker) restore(ctx context.Context, id string, settlement Settlement) error {
+	detail, err := json.Marshal(leaseDetail{Project: settlement.Project})
+	if err != nil {
+		return err
+	}
+	return b.ledger.Update(ctx, []string{id}, func(tx *quota.Tx) error {
+		if _, found := tx.Lease(id); found {
+			return nil
+		}
+		lease := quota.Lease{ID: id, TTL: time.Millisecond, Detail: detail}
+		for _, hold := range settlement.Holds {
+			if hold.Pool == "" {
+				return invalid("a hold needs a pool")
+			}
+			hold.Calls, hold.Cost = 0, b.limits(hold.Pool).CostAt(tx.Now())
+			if c := b.roster(tx.Now()).find(hold.Model); c != nil {
+				hold.Cost *= c.weight
+			}
+			lease.Holds = append(lease.Holds, hold)
+		}
+		tx.Hold(lease)
+		return nil
 	})
 }
 

@@ -132,26 +132,24 @@ func (j *Job) settle(ctx context.Context) {
 	if j.lease, j.run.Lease = nil, nil; used == nil {
 		return
 	}
-	ctx = context.WithoutCancel(ctx)
-	_, err := j.app.Broker.Settle(ctx, used.ID, router.Settlement{Implementer: &used.Work, Reviewer: &used.Review, Run: j.run.ID})
-	if errors.Is(err, router.ErrNotFound) {
-		// The store has lost the lease, as a Redis that was restarted may.
-		err = j.app.Broker.Record(ctx, slices.Concat(j.use(j.run.Attempts, router.RoleImplement, used.Work), j.use(j.run.ReviewAttempts, router.RoleReview, used.Review))...)
-	}
+	_, err := j.app.Broker.Settle(context.WithoutCancel(ctx), used.ID, router.Settlement{
+		Implementer: &used.Work, Reviewer: &used.Review, Run: j.run.ID, Project: j.run.Project,
+		Holds: slices.Concat(lastHold(j.run.Attempts, router.RoleImplement), lastHold(j.run.ReviewAttempts, router.RoleReview)),
+	})
 	if errors.Is(err, router.ErrDeferred) {
 		j.remark("the job's calls are %s", err)
-	} else if err != nil {
+	} else if err != nil && !errors.Is(err, router.ErrNotFound) { // With no hold, no call was made.
 		j.remark("the job's calls could not be counted: %s", err)
 	}
 }
 
-// use returns the entry, if any, for what the last of the attempts used under a lease.
-func (j *Job) use(attempts []folder.Attempt, role string, usage quota.Usage) []quota.Entry {
-	if usage == (quota.Usage{}) {
+// lastHold names the model, if any, whose calls in a role the lease has paid for.
+func lastHold(attempts []folder.Attempt, role string) []quota.Hold {
+	if len(attempts) == 0 {
 		return nil
 	}
 	last := attempts[len(attempts)-1]
-	return []quota.Entry{{Pool: last.Pool, Model: last.Model, Role: role, Project: j.run.Project, Run: j.run.ID, Usage: usage}}
+	return []quota.Hold{{Pool: last.Pool, Model: last.Model, Role: role}}
 }
 
 // recordOutcomes adds this sitting to the history that `route stats` and the ranking read. A model

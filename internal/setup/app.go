@@ -56,7 +56,7 @@ func (m *Machine) Open(ctx context.Context) (*App, error) {
 	}
 	a := &App{Machine: m, Ledger: quota.NewLedger(store), Registry: lists}
 	a.closing, a.stop = context.WithCancel(context.WithoutCancel(ctx))
-	a.Broker = router.New(router.Options{Ledger: a.Ledger, Registry: a.Registry, Setup: m.routing(), Redact: m.Redact, Backlog: backlog(m.Config)})
+	a.Broker = router.New(router.Options{Ledger: a.Ledger, Registry: a.Registry, Setup: m.routing(), Redact: m.Redact, Backlog: backlog(m.Config, store)})
 	return a, nil
 }
 

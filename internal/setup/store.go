@@ -54,12 +54,13 @@ func storePath(cfg *config.Config, location string) string {
 	return location
 }
 
-// backlog returns the folder for writes that wait for the store, or "" where it cannot be down.
-func backlog(cfg *config.Config) string {
-	if IsLocalStore(cfg.Store) {
+// backlog returns the folder for writes that wait for this very store, or "" where it cannot be down.
+func backlog(cfg *config.Config, store quota.Store) string {
+	remote, isRemote := store.(interface{ Name() string })
+	if !isRemote {
 		return ""
 	}
-	return filepath.Join(cfg.StateDir, backlogDir)
+	return filepath.Join(cfg.StateDir, backlogDir, remote.Name())
 }
 
 // CopyStore is [quota.Copy] between two locations.

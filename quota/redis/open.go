@@ -55,12 +55,15 @@ func Open(location, dir string) (quota.Store, error) {
 	}
 	// The braces put all keys in one slot of a cluster, where one script can reach them.
 	s := &store{client: client, host: address.Host, timeout: timeout, prefix: "{" + namespace + "}:"}
-	if dir != "" {
-		identity := sha256.Sum256([]byte(address.Host + address.Path + "\n" + query.Get("master_name") + "\n" + namespace))
-		s.last.file = filepath.Join(dir, fmt.Sprintf("redis-%x.json", identity[:8]))
+	identity := sha256.Sum256([]byte(address.Host + address.Path + "\n" + query.Get("master_name") + "\n" + namespace))
+	if s.name = fmt.Sprintf("redis-%x", identity[:8]); dir != "" {
+		s.last.file = filepath.Join(dir, s.name+".json")
 	}
 	return s, nil
 }
+
+// Name tells this store from others in a file's name. It stays the same when the password changes.
+func (s *store) Name() string { return s.name }
 
 // connect makes a client that fails fast. One retry covers a connection that died while idle, and
 // is safe, as a commit that is repeated takes effect once.

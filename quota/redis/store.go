@@ -27,6 +27,7 @@ type store struct {
 	client goredis.UniversalClient
 	// host names the store in errors. The URL would give its password away.
 	host    string
+	name    string
 	prefix  string
 	timeout time.Duration
 	// scripts holds a *goredis.Script for each source that has been run.
