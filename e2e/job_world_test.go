@@ -146,6 +146,9 @@ func (w *jobWorld) wantFolder(record folder.Record) {
 			w.t.Errorf("%s: %v, %v", name, info, err)
 		}
 	}
+	if _, err := os.Stat(filepath.Join(record.Dir, "scratch")); err == nil {
+		w.t.Error("the scratch folder is left")
+	}
 	var result folder.Record
 	testenv.Must(w.t, json.Unmarshal([]byte(w.read(record.Dir, "result.json")), &result))
 	if result.State != record.State || result.ExitCode != record.ExitCode || result.Phase != "" {

@@ -15,11 +15,20 @@ type Agent interface {
 	Delete(ctx context.Context, spec SessionSpec) error
 }
 
+// A Tidier is an [Agent] whose sessions leave something behind unless they are closed.
+type Tidier interface {
+	// Tidy does what Close would have done, for every session whose caller was killed.
+	Tidy() error
+}
+
 // A SessionSpec says where and with what rights a session works.
 type SessionSpec struct {
 	// Dir is the absolute path of the folder to work in.
 	Dir   string
 	Title string
+	// Scratch is a private folder, which may not exist yet, for files that the session's processes
+	// need. The caller removes it once they have all ended.
+	Scratch string
 	// Resume is the id of an earlier session to continue, or empty.
 	Resume string
 	// ReadOnly takes away every way to write or run commands, whatever the repository's own agent

@@ -68,7 +68,7 @@ func (r *rig) isCodex() bool { return r.provider.Name == "codex" }
 // spec is that of an implementer on a plan.
 func (r *rig) spec() adapter.SessionSpec {
 	return adapter.SessionSpec{
-		Dir: r.Dir, Env: append(r.Env, r.marker.Env()), Models: []string{r.provider.Name + "/one"},
+		Dir: r.Dir, Scratch: filepath.Join(r.Home, "scratch"), Env: append(r.Env, r.marker.Env()), Models: []string{r.provider.Name + "/one"},
 		Credentials: []adapter.Credential{{OAuth: true}},
 	}
 }

@@ -79,6 +79,9 @@ func (j *Job) finish(ctx context.Context, cause error) error {
 // conclude writes the files of a run that has ended.
 func (j *Job) conclude(ctx context.Context) error {
 	run := j.run
+	if run.Interrupt != folder.Unconfirmed {
+		_ = os.RemoveAll(run.ScratchDir()) // Otherwise it goes with the run.
+	}
 	// In a later phase the patch is recorded already, and what the check wrote is not the worker's.
 	if j.snapshot != nil && run.Phase == folder.Working && !j.captured {
 		if _, err := os.Stat(j.snapshot.WorkRoot()); err != nil {
@@ -147,6 +150,7 @@ func (r *Runner) bury(ctx context.Context, run *folder.Run) (err error) {
 			return err
 		}
 	}
+	j.tidy()
 	j.settle(ctx)
 	return j.conclude(ctx)
 }

@@ -39,7 +39,7 @@ func (j *Job) openSession(ctx context.Context, s *shift, resume string) error {
 		return halted(folder.Failed, "no agent here runs %s", s.row.ID)
 	}
 	spec := adapter.SessionSpec{
-		Dir: j.run.WorkDir, Title: "route " + j.run.ID, Resume: resume, Models: []string{s.row.ID},
+		Dir: j.run.WorkDir, Scratch: j.run.ScratchDir(), Title: "route " + j.run.ID, Resume: resume, Models: []string{s.row.ID},
 		ReadOnly: s.reviews() || j.options.Kind != folder.KindImplement,
 	}
 	pools := []string{s.row.Pool}
@@ -92,6 +92,18 @@ func (j *Job) closeSession(ctx context.Context) {
 		_ = j.session.Close() // The sweep is what confirms that it has gone.
 		j.session = nil
 		j.sweep(ctx)
+	}
+}
+
+// tidy does for the agents what a supervisor that died has left undone.
+func (j *Job) tidy() {
+	for name := range j.app.Providers {
+		agent, _ := j.app.Agent(name)
+		if tidier, ok := agent.(adapter.Tidier); ok {
+			if err := tidier.Tidy(); err != nil {
+				j.remark("%s", err)
+			}
+		}
 	}
 }
 

@@ -32,8 +32,7 @@ type session struct {
 	env              agentcli.Env
 	readOnly         bool
 	// keyAllowed is set when the session's pool is one that an API key pays for.
-	keyAllowed  bool
-	removeGuard func()
+	keyAllowed bool
 }
 
 func (a agent) Start(_ context.Context, spec adapter.SessionSpec) (adapter.Session, error) {
@@ -48,7 +47,7 @@ func (a agent) Start(_ context.Context, spec adapter.SessionSpec) (adapter.Sessi
 		}
 	}
 	var err error
-	if s.env, s.removeGuard, err = agentcli.GuardGit(env, a.StateDir, spec.Dir); err != nil {
+	if s.env, err = agentcli.GuardGit(env, spec); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -137,10 +136,8 @@ func (t *turn) follow(ctx context.Context, process *agentcli.Process) error {
 	return nil
 }
 
-func (s *session) Close() error {
-	s.removeGuard()
-	return nil
-}
+// Close has nothing to end, as no process outlives its turn.
+func (*session) Close() error { return nil }
 
 // Delete removes the session's transcript, which Claude Code keeps under its project's folder.
 func (a agent) Delete(_ context.Context, spec adapter.SessionSpec) error {

@@ -22,28 +22,25 @@ type session struct {
 	tokens int64
 	// keyLogin is set when the work is meant for a plan, but Codex is logged in with an API key.
 	keyLogin bool
-	// removeFiles removes the git guard and the worker's temporary folder.
-	removeFiles func()
+	// temp is the worker's temporary folder.
+	temp string
 }
 
 func (a agent) Start(ctx context.Context, spec adapter.SessionSpec) (_ adapter.Session, err error) {
-	env, removeGuard, err := agentcli.GuardGit(a.workerEnv(spec), a.StateDir, spec.Dir)
+	env, err := agentcli.GuardGit(a.workerEnv(spec), spec)
 	if err != nil {
 		return nil, err
 	}
 	temp, err := os.MkdirTemp(env.Get("TMPDIR"), "route-")
-	s := &session{removeFiles: func() {
-		removeGuard()
-		_ = os.RemoveAll(temp) // The system clears what stays.
-	}}
+	if err != nil {
+		return nil, err
+	}
+	s := &session{temp: temp}
 	defer func() {
 		if err != nil {
 			s.Close()
 		}
 	}()
-	if err != nil {
-		return nil, err
-	}
 	env = env.With("TMPDIR", temp)
 
 	if s.server, err = startServer(ctx, a.Command, spec.Dir, env); err != nil {
@@ -125,7 +122,7 @@ func (s *session) Close() error {
 	if s.server != nil {
 		s.process.Finish(exitGrace)
 	}
-	s.removeFiles()
+	_ = os.RemoveAll(s.temp) // The system clears what stays.
 	return nil
 }
 

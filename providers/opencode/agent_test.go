@@ -68,7 +68,7 @@ func (r *rig) program() program {
 }
 
 func (r *rig) spec() adapter.SessionSpec {
-	return adapter.SessionSpec{Dir: r.Dir, Env: r.Env, Models: []string{glm, mimo}}
+	return adapter.SessionSpec{Dir: r.Dir, Scratch: filepath.Join(r.Home, "scratch"), Env: r.Env, Models: []string{glm, mimo}}
 }
 
 func (r *rig) deadline() context.Context {

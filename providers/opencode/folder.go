@@ -1,11 +1,9 @@
 package opencode
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -69,16 +67,3 @@ func (f folder) label(id string) error {
 }
 
 func (f folder) remove() error { return os.RemoveAll(string(f)) }
-
-// wipeTokens overwrites the access tokens that opencode 2 was lent. Its server must not be running.
-func (f folder) wipeTokens() error {
-	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: f.database(), RawQuery: "mode=rw&_pragma=secure_delete(1)"}).String())
-	if err != nil {
-		return err
-	}
-	_, err = db.Exec(`DELETE FROM credential; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)`)
-	if err = errors.Join(err, db.Close()); err != nil {
-		return fmt.Errorf("remove the access token from %s: %w", f.database(), err)
-	}
-	return nil
-}

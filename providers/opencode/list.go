@@ -35,6 +35,9 @@ func (p program) List(ctx context.Context) ([]registry.Model, error) {
 		return nil, err
 	}
 	defer s.stop()
+	if err := s.lend(ctx, s.tokensToLend(logins)); err != nil {
+		return nil, err
+	}
 	list := listVersion2
 	if s.major == 1 {
 		list = listVersion1

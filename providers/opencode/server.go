@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os/exec"
 	"strings"
@@ -54,18 +55,25 @@ func (p program) serve(ctx context.Context, with settings) (*server, error) {
 		p.forgetMajor()
 		return nil, fmt.Errorf("start opencode's server: %w", err)
 	}
-	for id, l := range with.logins {
-		if major == 1 || !l.isToken() {
-			continue
-		}
-		// opencode 2 takes a token only into its database.
+	return s, nil
+}
+
+// tokensToLend returns the logins that cannot travel in the environment: opencode 2 takes an access
+// token only into its database.
+func (s *server) tokensToLend(logins loginSet) loginSet {
+	tokens := maps.Clone(logins)
+	maps.DeleteFunc(tokens, func(_ string, l login) bool { return s.major == 1 || !l.isToken() })
+	return tokens
+}
+
+func (s *server) lend(ctx context.Context, tokens loginSet) error {
+	for id, l := range tokens {
 		if err := s.call(ctx, "POST /api/credential", object{"integrationID": id, "value": l.forVersion2(id)}, nil); err != nil {
-			s.stop()
 			// Its reply may quote the token.
-			return nil, fmt.Errorf("opencode did not take the %s login: run `%s`", id, loginCommand)
+			return fmt.Errorf("opencode did not take the %s login: run `%s`", id, loginCommand)
 		}
 	}
-	return s, nil
+	return nil
 }
 
 func (s *server) start(ctx context.Context, cmd *exec.Cmd) error {

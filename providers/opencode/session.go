@@ -6,9 +6,10 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"maps"
 	"slices"
 	"strings"
+
+	"github.com/gofrs/flock"
 
 	"github.com/route/route/internal/adapter"
 	"github.com/route/route/internal/agentcli"
@@ -34,13 +35,14 @@ type session struct {
 	protocol protocol
 	folder   folder
 	settings settings
-	unguard  func()
-	closed   bool
+	// loan is held while the database has an access token in it.
+	loan   *flock.Flock
+	closed bool
 }
 
 // Start starts a private server and opens the session on it.
 func (p program) Start(ctx context.Context, spec adapter.SessionSpec) (adapter.Session, error) {
-	s := &session{unguard: func() {}}
+	s := &session{}
 	if err := s.start(ctx, p, spec); err != nil {
 		err = errors.Join(err, s.Close())
 		if spec.Resume == "" && s.folder != "" {
@@ -65,11 +67,10 @@ func (s *session) start(ctx context.Context, p program, spec adapter.SessionSpec
 	if err != nil {
 		return err
 	}
-	env, unguard, err := agentcli.GuardGit(spec.Env, p.StateDir, spec.Dir)
-	if err != nil {
+	_ = endAbandonedLoans(root) // Another session's trouble is not this one's.
+	if spec.Env, err = agentcli.GuardGit(spec.Env, spec); err != nil {
 		return err
 	}
-	s.unguard, spec.Env = unguard, env
 
 	providers := []string{}
 	for _, model := range spec.Models {
@@ -79,12 +80,20 @@ func (s *session) start(ctx context.Context, p program, spec adapter.SessionSpec
 	}
 	stored, _ := storedLogins(getenv) // What cannot be read is not lent; Logins tells why.
 	s.settings = settings{
-		env: env.Borrow(p.Env, configVariable), dir: string(s.folder), database: s.folder.database(),
+		env: agentcli.Env(spec.Env).Borrow(p.Env, configVariable), dir: string(s.folder), database: s.folder.database(),
 		logins: stored.with(spec.Credentials).only(providers), providers: providers, readOnly: spec.ReadOnly,
 		instructions: instructionFiles(spec.Dir),
 	}
 	if s.server, err = p.serve(ctx, s.settings); err != nil {
 		return err
+	}
+	if tokens := s.server.tokensToLend(s.settings.logins); len(tokens) > 0 {
+		if s.loan, err = s.folder.beginLoan(); err != nil {
+			return err
+		}
+		if err := s.server.lend(ctx, tokens); err != nil {
+			return err
+		}
 	}
 	s.protocol = &version2{server: s.server}
 	if s.server.major == 1 {
@@ -104,15 +113,23 @@ func (s *session) Close() error {
 		return nil
 	}
 	s.closed = true
-	defer s.unguard()
 	if s.server == nil {
 		return nil
 	}
 	s.server.stop()
-	if s.server.major == 2 && slices.ContainsFunc(slices.Collect(maps.Values(s.settings.logins)), login.isToken) {
-		return s.folder.wipeTokens()
+	if s.loan != nil {
+		return s.folder.endLoan(s.loan)
 	}
 	return nil
+}
+
+// Tidy takes back the tokens that were lent to sessions which nobody closed.
+func (p program) Tidy() error {
+	root, err := foldersRoot(agentcli.Env(p.Env).Get)
+	if err != nil {
+		return err
+	}
+	return endAbandonedLoans(root)
 }
 
 // Delete removes the session's database, and starts no process.

@@ -26,7 +26,7 @@ func TestAnUnusableOpencodeIsExplained(t *testing.T) {
 			testenv.Must(t, os.Chmod(command, 0o700))
 			env := agentcli.Env(w.Env).With(configVariable, c.config)
 			p := program{adapter.Provider{Command: command, Env: env, StateDir: filepath.Join(w.Home, "state")}}
-			_, err := p.Start(t.Context(), adapter.SessionSpec{Dir: w.Dir, Env: env, Models: []string{glm}})
+			_, err := p.Start(t.Context(), adapter.SessionSpec{Dir: w.Dir, Scratch: t.TempDir(), Env: env, Models: []string{glm}})
 			if err == nil || !strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "planted") {
 				t.Errorf("got %v, want %q", err, c.want)
 			}

@@ -54,6 +54,9 @@ func (r *Run) Path(name string) string { return filepath.Join(r.Dir, name) }
 // SnapshotDir is the store of the run's snapshot. Only a run that implements has one.
 func (r *Run) SnapshotDir() string { return r.Path("snapshot") }
 
+// ScratchDir holds what the job's processes need while they run.
+func (r *Run) ScratchDir() string { return r.Path("scratch") }
+
 // Reload reads the record again. A run whose supervisor has died reads as failed.
 func (r *Run) Reload() error {
 	if err := r.read(); err != nil || r.Phase == "" || r.claim != nil {
