@@ -20,39 +20,22 @@ func (c *cli) root() *cobra.Command {
 
 	addGroup(root, "Delegate work",
 		c.implementCommand(), c.investigateCommand(), c.reviewCommand(),
-
 		c.batchCommand(), c.trialCommand(), c.specCommand(),
 	)
-
 	addGroup(root, "Follow and finish runs",
 		c.runsCommand(), c.watchCommand(), c.inspectCommand(), c.waitCommand(), c.stopCommand(), c.resumeCommand(),
-
 		c.applyCommand(), c.undoCommand(),
 	)
-
 	addGroup(root, "Quota and models",
 		c.recommendCommand(), c.quotaCommand(), c.avoidCommand(), c.breakerCommand(), c.leaseCommand(),
-
-		c.familyCommand(),
-
-		c.modelsCommand(),
-		c.useCommand(),
-
-		c.statsCommand(), c.simulateCommand(),
+		c.familyCommand(), c.modelsCommand(), c.useCommand(), c.statsCommand(), c.simulateCommand(),
 	)
-
 	addGroup(root, "Media and direct calls",
 		c.imageCommand(), c.speechCommand(), c.soundCommand(), c.musicCommand(), c.voicesCommand(), c.remakeCommand(),
 		c.askCommand(), c.decideCommand(),
 	)
-
 	addGroup(root, "Set up and serve",
-		c.demoCommand(),
-		c.doctorCommand(),
-		c.initCommand(),
-
-		c.installCommand(), c.mcpCommand(), c.statuslineCommand(), // hosts
-
+		c.demoCommand(), c.doctorCommand(), c.initCommand(), c.installCommand(), c.mcpCommand(), c.statuslineCommand(),
 		c.serveCommand(), c.storeCommand(), c.versionCommand(),
 	)
 
