@@ -11,6 +11,14 @@ build:
 test: tools
 	go test -race -count=1 -timeout 60m ./...
 
+.PHONY: dist test-install
+
+dist:
+	sh scripts/dist.sh dist
+
+test-install: tools
+	CI=true go test ./e2e -count=1 -timeout 60m -run '^TestPackage' -packages
+
 tools: $(TOOLS)/installed
 
 $(TOOLS)/installed: scripts/tools/install.sh scripts/tools/package-lock.json
