@@ -39,20 +39,34 @@ func (s *server) addJobTools() {
 type terms struct {
 	AllowPaid   bool        `json:"allow_paid,omitempty" jsonschema:"Allow pools that bill by the token, up to max_usd"`
 	AllowClaude bool        `json:"allow_claude,omitempty" jsonschema:"Allow the orchestrator's own pool"`
-	MaxUSD      float64     `json:"max_usd,omitempty"`
+	MaxUSD      *float64    `json:"max_usd,omitempty"`
 	MaxSteps    int         `json:"max_steps,omitempty"`
 	Timeout     run.Seconds `json:"timeout_s,omitempty" jsonschema:"Cut the run off after this long. Default: 3600"`
 	IdleTimeout run.Seconds `json:"idle_timeout_s,omitempty"`
 	DryRun      bool        `json:"dry_run,omitempty" jsonschema:"Only say who would do it"`
 }
 
+// limits refuses what a job would read as a looser limit than was meant: to it, 0 is the default
+// and less is no limit.
+func (t terms) limits() (run.Limits, error) {
+	limits := run.Limits{MaxSteps: t.MaxSteps, Timeout: t.Timeout, IdleTimeout: t.IdleTimeout}
+	if t.MaxUSD != nil {
+		if limits.MaxUSD = *t.MaxUSD; limits.MaxUSD <= 0 {
+			return limits, exit.Errorf(exit.Usage, "max_usd must be above 0: to spend no money, leave out allow_paid")
+		}
+	}
+	if t.MaxSteps < 0 || t.Timeout < 0 || t.IdleTimeout < 0 {
+		return limits, exit.Errorf(exit.Usage, "max_steps, idle_timeout_s and timeout_s must be above 0")
+	}
+	return limits, nil
+}
+
 // launch plans or detaches a job.
-func (c *call) launch(ctx context.Context, options run.Options, t terms) (reply, error) {
-	if t.MaxUSD < 0 {
-		return reply{}, exit.Errorf(exit.Usage, "max_usd is an amount above 0, such as 0.50")
+func (c *call) launch(ctx context.Context, options run.Options, t terms) (_ reply, err error) {
+	if options.Limits, err = t.limits(); err != nil {
+		return reply{}, err
 	}
 	options.Dir, options.AllowPaid, options.AllowClaude = c.dir, t.AllowPaid, t.AllowClaude
-	options.Limits = run.Limits{MaxUSD: t.MaxUSD, MaxSteps: t.MaxSteps, Timeout: t.Timeout, IdleTimeout: t.IdleTimeout}
 	if t.DryRun {
 		plan, err := c.runner.Plan(ctx, options)
 		if err != nil {

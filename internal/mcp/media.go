@@ -72,7 +72,7 @@ func (c *call) pay(ctx context.Context, in paid) *payment {
 // reply shows what was delivered and its cost or, where nothing was to be sent, the estimate.
 func (pay *payment) reply(result any, outcome *media.Outcome, delivered func(term.Printer)) reply {
 	return reply{result, func(p term.Printer) {
-		if outcome.NeedsConsent || outcome.DryRun && outcome.Error == "" {
+		if outcome.NeedsConsent && outcome.Cost == (media.Cost{}) || outcome.DryRun && outcome.Error == "" {
 			show.Estimate(p, outcome.Estimate)
 		} else {
 			delivered(p)

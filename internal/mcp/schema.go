@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -67,7 +68,7 @@ func readArguments(raw json.RawMessage, schema *jsonschema.Schema, aliases map[s
 	if len(raw) > 0 && json.Unmarshal(raw, &given) != nil {
 		return errors.New("the arguments must be a JSON object")
 	}
-	mended := map[string]json.RawMessage{}
+	seen := map[string]bool{}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		name, value := strings.ReplaceAll(key, "-", "_"), given[key]
 		meant, aliased := aliases[name]
@@ -79,26 +80,38 @@ func readArguments(raw json.RawMessage, schema *jsonschema.Schema, aliases map[s
 			continue
 		case property == nil:
 			return fmt.Errorf("there is no argument %.60q: use %s", key, strings.Join(schema.PropertyOrder, ", "))
-		case mended[name] != nil:
+		case seen[name]:
 			return fmt.Errorf("%s is given twice, under two names: keep one", name)
 		case property.Type == "array" && value[0] != '[':
 			value = slices.Concat([]byte("["), value, []byte("]"))
 		}
-		if err := check(value, schema.Properties[name]); err != nil {
-			return fmt.Errorf("%s must be of type %s: %.200s", name, schema.Properties[name].Type, err)
+		// The decoder knows what the schema does not, such as the largest number that fits.
+		if check(value, schema.Properties[name]) != nil || json.Unmarshal(fmt.Appendf(nil, "{%q: %s}", name, value), into) != nil {
+			return fmt.Errorf("%s must be %s, not %.60s", name, inWords(schema.Properties[name]), given[key])
 		}
-		mended[name] = value
+		seen[name] = true
 	}
 	for _, name := range schema.Required {
-		if mended[name] == nil {
-			return fmt.Errorf("%s is missing. %s", name, schema.Properties[name].Description)
+		if !seen[name] {
+			return fmt.Errorf("%s is missing (%s)", name, schema.Properties[name].Description)
 		}
 	}
-	data, err := json.Marshal(mended)
-	if err != nil {
-		return err
+	return nil
+}
+
+// inWords says which values an argument takes.
+func inWords(argument *jsonschema.Schema) string {
+	switch argument.Type {
+	case "boolean":
+		return "true or false"
+	case "integer":
+		return "a whole number"
+	case "object":
+		return "an object as its description shows"
+	case "array":
+		return "a list of " + cmp.Or(argument.Items.Type, "strings or object") + "s"
 	}
-	return json.Unmarshal(data, into)
+	return "a " + argument.Type
 }
 
 func check(data json.RawMessage, schema *jsonschema.Schema) error {

@@ -102,7 +102,7 @@ func resultOf(r reply, err error) *sdk.CallToolResult {
 	p, asks := term.Printer{Out: &text}, exit.Of(err) == exit.NeedsConsent
 	switch {
 	case asks:
-		p.Printf("needs_consent: nothing was spent. Ask the user first: %s\n", err)
+		p.Printf("needs_consent. Ask the user first: %s\n", err)
 	case err != nil:
 		p.Printf("%s\n", err)
 	}
