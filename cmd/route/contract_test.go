@@ -1,0 +1,44 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/route/route/internal/exit"
+	"github.com/route/route/internal/testenv"
+)
+
+func TestContractOfCommandsFlagsAndExitCodes(t *testing.T) {
+	var facts []string
+	var walk func(*cobra.Command)
+	walk = func(command *cobra.Command) {
+		if command.Hidden {
+			return
+		}
+		facts = append(facts, command.CommandPath())
+		command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+			if flag.Hidden {
+				return
+			}
+			facts = append(facts, fmt.Sprintf("%s --%s %s, default %q", command.CommandPath(), flag.Name, flag.Value.Type(), flag.DefValue))
+			if flag.Shorthand != "" {
+				facts = append(facts, fmt.Sprintf("%s -%s is --%s", command.CommandPath(), flag.Shorthand, flag.Name))
+			}
+		})
+		for _, sub := range command.Commands() {
+			walk(sub)
+		}
+	}
+	walk(newCLI(nil, io.Discard, io.Discard, nil).root())
+	for meaning, code := range map[string]exit.Code{
+		"done": exit.OK, "an error": exit.Failure, "bad usage": exit.Usage, "no delegate": exit.NoDelegate, "not accepted": exit.NotAccepted,
+		"cut off": exit.CutOff, "needs consent": exit.NeedsConsent, "still running": exit.StillRunning,
+	} {
+		facts = append(facts, fmt.Sprintf("exit %d: %s", code, meaning))
+	}
+	testenv.Contract(t, "commands", facts)
+}
