@@ -3,7 +3,7 @@
 TOOLS := $(CURDIR)/.tools
 LINTER := $(TOOLS)/bin/golangci-lint-v2.15.0
 
-.PHONY: build test tools lint
+.PHONY: build test tools lint bench soak contract dist test-install
 
 build:
 	go build -o route ./cmd/route
@@ -11,13 +11,20 @@ build:
 test: tools
 	go test -race -count=1 -timeout 60m ./...
 
-.PHONY: dist test-install
-
 dist:
 	sh scripts/dist.sh dist
 
 test-install: tools
 	CI=true go test ./e2e -count=1 -timeout 60m -run '^TestPackage' -packages
+
+bench: tools
+	@sh scripts/bench.sh
+
+soak:
+	go test ./e2e -count=1 -v -timeout 20m -run '^TestSoak$$' -soak 10m
+
+contract:
+	RECORD_CONTRACT=1 go test -count=1 -run '^TestContract' . ./cmd/route ./e2e
 
 tools: $(TOOLS)/installed
 

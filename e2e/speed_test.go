@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/route/route/config"
-	"github.com/route/route/internal/setup"
 	"github.com/route/route/internal/standin"
 	"github.com/route/route/internal/testenv"
 	"github.com/route/route/quota"
@@ -92,12 +90,8 @@ func BenchmarkServerAfterAYear(b *testing.B) {
 // liveThrough fills the lab's store with a reviewed job at every step of the time up to now.
 func (l *lab) liveThrough(t testing.TB, span, step time.Duration) {
 	l.Route("recommend").Want(0)
-	cfg, err := config.Load(config.Options{Dir: l.Dir, Env: l.Env})
-	testenv.Must(t, err)
 	now := time.Now().Add(-span)
-	app, err := setup.Open(t.Context(), cfg, setup.Options{Now: func() time.Time { return now }})
-	testenv.Must(t, err)
-	defer app.Close()
+	app := l.openAt(t, &now)
 	for range span / step {
 		now = now.Add(step)
 		lease, err := app.Broker.Lease(t.Context(), router.LeaseRequest{Request: router.Request{Calls: 40, ReviewCalls: 12, Review: router.ReviewRequired}})

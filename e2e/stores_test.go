@@ -125,6 +125,22 @@ models = [{ match = "lab/glm-*", pool = "campus" }, { match = "lab/*", pool = "s
 `, l.vendor.URL))
 }
 
+// A limit on the size of files stands in for a full disk, which only root could make.
+func TestAStoreThatCannotGrowRefusesClearlyAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	l.Route("lease", "--id", "before", "--calls", "7").Want(0)
+	for _, blocks := range []string{"0", "8"} {
+		l.Run(l.Command(filepath.Join(l.Bin, "sh"), "-c", `ulimit -f "$1"; exec "$0" lease --id during --calls 7`, testenv.Binary(t), blocks)).
+			Want(1, "route.db", "is the disk full?")
+	}
+	var leases []router.Lease
+	if l.Route("lease", "list", "--json").Want(0).JSON(&leases); len(leases) != 1 || leases[0].ID != "before" {
+		t.Errorf("leases = %+v", leases)
+	}
+	l.Route("lease", "--id", "during", "--calls", "7").Want(0)
+}
+
 func TestWhileRedisIsDownQuestionsAreStaleAndSettlesWait(t *testing.T) {
 	t.Parallel()
 	l, redis := newLab(t), testenv.StartRedis(t, "appendonly yes", "appendfsync always", "requirepass planted-password")

@@ -154,7 +154,9 @@ func (s *store) transact(ctx context.Context, work func(*sql.Tx) error) error {
 // SQLite's primary result codes.
 const (
 	codeBusy    = 5
+	codeIO      = 10
 	codeCorrupt = 11
+	codeFull    = 13
 	codeNotADB  = 26
 )
 
@@ -172,6 +174,8 @@ func (s *store) named(err error) error {
 		return nil
 	case code == codeCorrupt || code == codeNotADB:
 		return fmt.Errorf("the store %s is damaged, and was left untouched; move it away to start afresh: %w", s.path, err)
+	case code == codeIO || code == codeFull:
+		return fmt.Errorf("the store %s cannot be written, and is as it was; is the disk full? %w", s.path, err)
 	default:
 		return fmt.Errorf("store %s: %w", s.path, err)
 	}

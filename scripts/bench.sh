@@ -1,0 +1,21 @@
+#!/bin/sh
+# Runs the benchmarks behind docs/speed.md, one at a time, and prints its table. Go's own output goes to stderr.
+set -eu
+cd "$(dirname "$0")/.."
+results=$(mktemp)
+trap 'rm -f "$results"' EXIT
+
+bench() {
+	go test "$1" -run '^$' -bench "^Benchmark($2)\$" -benchtime "$3" -timeout 60m >>"$results" || { cat "$results" >&2 && exit 1; }
+	echo "done: $2" >&2
+}
+bench ./router Decide 2s
+bench ./e2e 'ServerOnItsFirstDay|ServerAfterAYear' 5x
+bench ./e2e 'RecommendCommand|StatusLine' 300x
+bench ./e2e Leases 20000x
+bench ./e2e ShortJob 10x
+bench ./providers/opencode Failover 5x
+bench ./internal/workspace Snapshot 5x
+bench ./e2e SupervisorMemory 1x
+
+awk -f scripts/bench.awk "$results"
