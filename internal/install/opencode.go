@@ -22,7 +22,7 @@ func (o Options) opencodeConfigs(dir string) []target {
 
 // editOpencodeServers writes opencode 1's form, which both versions read, unless the file has 2's.
 func (o Options) editOpencodeServers(f *jsonFile) error {
-	entry, path := object{"type": "local", "command": []string{o.Binary, "mcp"}, "codemode": false}, []string{"mcp", name}
+	entry, path := object{"type": "local", "command": []string{o.Binary, "mcp"}}, []string{"mcp", name}
 	if f.find(path...) == nil && f.find("mcp", "servers") != nil && f.str("mcp", "servers", "type") == "" {
 		path = []string{"mcp", "servers", name}
 	} else {
