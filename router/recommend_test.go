@@ -159,7 +159,10 @@ func TestPeakHoursAndWeightsChangeWhatACallCosts(t *testing.T) {
 	w := newWorldWith(t, router.Setup{Pools: []router.Pool{pool}, Rules: []router.Rule{{Match: "*", Pool: "a", Tiers: bothTiers, Weight: 2}}}, catalogOf("a/glm-5"))
 	want(t, "score off peak", *w.recommend(typical).Pick.Score, 300)
 	w.pass(6 * time.Hour)
-	want(t, "pricing", *w.quota("a").Pricing, router.Pricing{PeakNow: true, Factor: 3, NextChangeAt: monday.Add(10 * time.Hour).Unix()})
+	want(t, "pricing", asJSON(w.quota("a").Pricing), asJSON(router.Pricing{
+		PeakNow: true, Factor: 3, NextChangeAt: monday.Add(10 * time.Hour).Unix(),
+		Multiplier: map[string]router.Multiplier{"glm-5": {Peak: 6, OffPeak: 2}},
+	}))
 	w.refused(alone(101))
 	w.lease(alone(100))
 }
