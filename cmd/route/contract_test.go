@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"testing"
 
 	"github.com/spf13/cobra"
@@ -14,11 +13,7 @@ import (
 
 func TestContractOfCommandsFlagsAndExitCodes(t *testing.T) {
 	var facts []string
-	var walk func(*cobra.Command)
-	walk = func(command *cobra.Command) {
-		if command.Hidden {
-			return
-		}
+	eachCommand(newRoot(), func(command *cobra.Command) {
 		facts = append(facts, command.CommandPath())
 		command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 			if flag.Hidden {
@@ -29,11 +24,7 @@ func TestContractOfCommandsFlagsAndExitCodes(t *testing.T) {
 				facts = append(facts, fmt.Sprintf("%s -%s is --%s", command.CommandPath(), flag.Shorthand, flag.Name))
 			}
 		})
-		for _, sub := range command.Commands() {
-			walk(sub)
-		}
-	}
-	walk(newCLI(nil, io.Discard, io.Discard, nil).root())
+	})
 	for meaning, code := range map[string]exit.Code{
 		"done": exit.OK, "an error": exit.Failure, "bad usage": exit.Usage, "no delegate": exit.NoDelegate, "not accepted": exit.NotAccepted,
 		"cut off": exit.CutOff, "needs consent": exit.NeedsConsent, "still running": exit.StillRunning,

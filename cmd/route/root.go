@@ -4,8 +4,11 @@ import "github.com/spf13/cobra"
 
 func (c *cli) root() *cobra.Command {
 	root := &cobra.Command{
-		Use:               "route",
-		Short:             "Hand coding work to the model whose quota would otherwise expire, and have another family review it",
+		Use:   "route",
+		Short: "Hand coding work to the model whose quota would otherwise expire, and have another family review it",
+		Example: `  route demo      # see it work, with stand-in models
+  route doctor    # what it found on this machine
+  route implement "add a --json flag" --verify "go test ./..."`,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: c.accept,

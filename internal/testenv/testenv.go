@@ -31,6 +31,15 @@ func Tool(t testing.TB, name string) string {
 	return path
 }
 
+// NodeModules returns the folder of the pinned npm packages, such as the official MCP client.
+func NodeModules(t testing.TB) string {
+	t.Helper()
+	path := filepath.Join(Tools(), "node_modules")
+	_, err := os.Stat(path)
+	require(t, "MCP client", err)
+	return path
+}
+
 // Program returns the path of a system program, such as "redis-server", "chromium" or "ffprobe".
 func Program(t testing.TB, name string) string {
 	t.Helper()
