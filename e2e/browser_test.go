@@ -34,7 +34,7 @@ func newBrowser(t *testing.T) browser {
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("password-store", "basic"),
 		chromedp.Flag("font-render-hinting", "none"), chromedp.Flag("no-sandbox", os.Getuid() == 0),
 	}
-	for _, name := range strings.Fields(`disable-background-networking disable-component-update disable-sync no-first-run
+	for name := range strings.FieldsSeq(`disable-background-networking disable-component-update disable-sync no-first-run
 		disable-quic no-proxy-server disable-gpu disable-dev-shm-usage disable-breakpad disable-lcd-text`) {
 		options = append(options, chromedp.Flag(name, true))
 	}

@@ -141,7 +141,7 @@ func (w *jobWorld) requests(model string) (requests []standin.Request) {
 // wantFolder checks that a run that has ended left every file, and the record as its result.
 func (w *jobWorld) wantFolder(record folder.Record) {
 	w.t.Helper()
-	for _, name := range strings.Fields("spec.md status.json live.log events.jsonl changes.patch final.md report.md result.json") {
+	for name := range strings.FieldsSeq("spec.md status.json live.log events.jsonl changes.patch final.md report.md result.json") {
 		if info, err := os.Stat(filepath.Join(record.Dir, name)); err != nil || info.Mode().Perm() != 0o600 {
 			w.t.Errorf("%s: %v, %v", name, info, err)
 		}

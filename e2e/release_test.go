@@ -54,7 +54,7 @@ func eachRelease(t *testing.T, test func(t *testing.T, dir string)) {
 }
 
 // copyTree copies a file or a folder, with one text in place of another in all but binary files.
-func copyTree(t testing.TB, from, to, old, replacement string) {
+func copyTree(t testing.TB, from, to string, oldNew ...string) {
 	t.Helper()
 	testenv.Must(t, filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
@@ -63,7 +63,7 @@ func copyTree(t testing.TB, from, to, old, replacement string) {
 		data, err := os.ReadFile(path)
 		testenv.Must(t, err)
 		if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
-			data = bytes.ReplaceAll(data, []byte(old), []byte(replacement))
+			data = []byte(strings.NewReplacer(oldNew...).Replace(string(data)))
 		}
 		target := filepath.Join(to, strings.TrimPrefix(path, from))
 		testenv.Must(t, os.MkdirAll(filepath.Dir(target), 0o700))
@@ -71,7 +71,7 @@ func copyTree(t testing.TB, from, to, old, replacement string) {
 	}))
 }
 
-func copyFile(t testing.TB, from, to string) { copyTree(t, from, to, "", "") }
+func copyFile(t testing.TB, from, to string) { copyTree(t, from, to) }
 
 func TestEveryReleasesSQLiteStoreOpens(t *testing.T) {
 	eachRelease(t, func(t *testing.T, dir string) {
@@ -172,7 +172,9 @@ func (l *lab) wantTheStoredState(t *testing.T) {
 func TestEveryReleasesRunFolderOpens(t *testing.T) {
 	eachRelease(t, func(t *testing.T, dir string) {
 		w := newJobWorld(t, "claude")
-		copyTree(t, filepath.Join(dir, "runs"), filepath.Join(w.Home, ".local/state/route/runs"), storedRoot, filepath.Dir(w.Home))
+		// A run that ended 30 days ago would be pruned, so the copy ends in a later century.
+		copyTree(t, filepath.Join(dir, "runs"), filepath.Join(w.Home, ".local/state/route/runs"),
+			storedRoot, filepath.Dir(w.Home), `"ended_at": "20`, `"ended_at": "21`)
 		w.Write("hello.txt", "hello\n")
 
 		var runs []folder.Record

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -133,7 +134,8 @@ func TestCommandsPrintWhatTheirRoutesReturn(t *testing.T) {
 }
 
 func changesWithTime(path cmp.Path) bool {
-	return strings.Contains(`["age_s"] ["reasons"] ["score"] ["resets_in"] ["spare_calls"] ["outlook"] ["forecast"]`, path.Last().String())
+	keys := []string{"age_s", "reasons", "score", "resets_in", "spare_calls", "outlook", "forecast"}
+	return slices.Contains(keys, strings.Trim(path.Last().String(), `[]"`))
 }
 
 func TestServeSaysLoadingAndAnswersBesideABrokenVendor(t *testing.T) {

@@ -104,7 +104,9 @@ func (m *machine) Work(t *rapid.T) {
 func (m *machine) Settle(t *rapid.T) {
 	lease := m.some(t)
 	used := rapid.IntRange(m.made[lease.ID], lease.Holds[0].Calls).Draw(t, "used")
-	m.apply(t, func(tx *Tx) { tx.Settle(lease, []Entry{{Usage: Usage{Calls: used}}}, func(string) *Pool { return &m.pool }) })
+	m.apply(t, func(tx *Tx) {
+		tx.Settle(lease, []Entry{{Usage: Usage{Calls: used}}}, func(string) *Pool { return &m.pool })
+	})
 	if !lease.Ended {
 		m.settled += used
 		delete(m.made, lease.ID)

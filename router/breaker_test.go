@@ -183,7 +183,7 @@ func TestAPoolWithNoReaderGetsOneRealJobAsItsProbe(t *testing.T) {
 	wantWords(t, w.refused(alone(1)).Reason, "probing")
 	w.settle(unused.ID, 0)
 	probe := w.lease(alone(1))
-	w.refused(alone(1))
+	_ = w.refused(alone(1))
 	_, err := w.Renew(w.ctx, probe.ID, router.Progress{Calls: 1})
 	testenv.Must(t, err)
 	w.lease(alone(1))

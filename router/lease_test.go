@@ -17,7 +17,7 @@ func (w *world) wantLeft(pool string, calls float64) {
 
 func TestALeaseHoldsBothHalvesOrNothing(t *testing.T) {
 	w := newWorld(t, []router.Pool{counted("a", 100), counted("b", 10)}, "a/glm-5", "b/mimo-v2")
-	w.refused(paired(50, 11))
+	_ = w.refused(paired(50, 11))
 	w.wantLeft("a", 100)
 	lease := w.lease(paired(50, 10))
 	want(t, "expiry", lease.ExpiresAt, monday.Add(15*time.Minute))

@@ -163,7 +163,7 @@ func TestPeakHoursAndWeightsChangeWhatACallCosts(t *testing.T) {
 		PeakNow: true, Factor: 3, NextChangeAt: monday.Add(10 * time.Hour).Unix(),
 		Multiplier: map[string]router.Multiplier{"glm-5": {Peak: 6, OffPeak: 2}},
 	}))
-	w.refused(alone(101))
+	_ = w.refused(alone(101))
 	w.lease(alone(100))
 }
 

@@ -44,7 +44,7 @@ func outputSchema(results []any) *jsonschema.Schema {
 	keys := map[string]*jsonschema.Schema{}
 	for _, result := range append(results, exit.Description{}) {
 		for name, property := range schemaOf(reflect.TypeOf(result)).Properties {
-			types := append(property.Types, property.Type)
+			types := append([]string{property.Type}, property.Types...)
 			if known := keys[name]; known != nil {
 				types = append(types, known.Types...)
 			}

@@ -53,10 +53,10 @@ func Serve(ctx context.Context, options Options, in io.Reader, out io.Writer) er
 	s.addRunTools()
 	s.addMediaTools()
 	err := s.sdk.Run(ctx, &sdk.IOTransport{Reader: io.NopCloser(in), Writer: keptOpen{out}, MaxLineLength: maxMessageBytes})
-	if ctx.Err() != nil {
-		return nil
+	if ctx.Err() == nil {
+		return err
 	}
-	return err
+	return nil // A signal is how a host ends its servers.
 }
 
 type keptOpen struct{ io.Writer }

@@ -64,6 +64,7 @@ func cut(text string, limit int) []string {
 func (h Hunk) split(limit int) []string {
 	const numbersRoom = 48
 	var hunks []string
+	oldLine, newLine := h.OldLine, h.NewLine
 	for lines := h.Lines; len(lines) > 0; {
 		var body strings.Builder
 		var oldCount, newCount int
@@ -73,8 +74,8 @@ func (h Hunk) split(limit int) []string {
 			body.WriteString(lines[0] + "\n")
 			lines = lines[1:]
 		}
-		hunks = append(hunks, fmt.Sprintf("@@ -%s +%s @@%s\n%s", spanText(h.OldLine, oldCount), spanText(h.NewLine, newCount), h.Section, &body))
-		h.OldLine, h.NewLine = h.OldLine+oldCount, h.NewLine+newCount
+		hunks = append(hunks, fmt.Sprintf("@@ -%s +%s @@%s\n%s", spanText(oldLine, oldCount), spanText(newLine, newCount), h.Section, &body))
+		oldLine, newLine = oldLine+oldCount, newLine+newCount
 	}
 	return hunks
 }

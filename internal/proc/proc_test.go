@@ -24,7 +24,7 @@ func shell(t *testing.T, script string, env ...string) (*Child, identity) {
 	testenv.Must(t, err)
 	defer output.Close()
 	cmd := exec.Command("sh", "-c", script)
-	cmd.Env, cmd.Stdout = append(env, "PATH=/usr/bin:/bin"), input
+	cmd.Env, cmd.Stdout = append([]string{"PATH=/usr/bin:/bin"}, env...), input
 	child, err := Start(cmd)
 	testenv.Must(t, errors.Join(err, input.Close()))
 	var pid int

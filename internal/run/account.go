@@ -51,7 +51,7 @@ func (j *Job) scheduleRenewal(lease *router.Lease) {
 // reserve. The shift is nil between turns. A store that is down stops nothing.
 func (j *Job) renew(ctx context.Context, s *shift) error {
 	if j.lease == nil || ctx.Err() != nil || time.Now().Before(j.storeRetryAt) {
-		return nil
+		return nil //nolint:nilerr // The caller handles its own cancellation.
 	}
 	var progress router.Progress
 	if used := j.run.Lease; s != nil && s.reviews() {

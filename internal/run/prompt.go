@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/route/route/internal/audit"
@@ -66,15 +67,15 @@ func reworkPrompt(r *folder.Record) string {
 	case r.Verify != nil && !r.Verify.Passed:
 		return "The check failed. Mend the cause, and leave the check as it is.\n\n" + checkText(r.Verify)
 	case r.Review != nil:
-		text := "A reviewer read your work and wants changes. Mend each finding, or say why it is wrong.\n\n" + r.Review.Summary + "\n"
+		lines := []string{"A reviewer read your work and wants changes. Mend each finding, or say why it is wrong.", "", r.Review.Summary, ""}
 		findings := r.Review.Findings
 		if other := r.Review.Other; other != nil {
-			findings = append(findings[:len(findings):len(findings)], other.Findings...)
+			findings = slices.Concat(findings, other.Findings)
 		}
 		for _, finding := range findings {
-			text += "\n- " + finding.String()
+			lines = append(lines, "- "+finding.String())
 		}
-		return text
+		return strings.Join(lines, "\n")
 	}
 	return "No file has changed, so the task is not done. Make the changes that it asks for."
 }

@@ -49,7 +49,7 @@ type decideBody struct {
 	Items     []json.RawMessage `json:"items,omitempty" doc:"The rows, as objects"`
 	File      string            `json:"file,omitempty" doc:"In place of items: CSV or JSON lines"`
 	Dir       string            `json:"cwd,omitempty" doc:"The absolute path of the folder that file starts from"`
-	Cutoffs   media.Cutoffs     `json:"cutoffs,omitempty"`
+	Cutoffs   media.Cutoffs     `json:"cutoffs,omitzero"`
 	Model     string            `json:"model,omitempty"`
 	media.Terms
 }

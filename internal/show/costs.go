@@ -28,7 +28,7 @@ func Estimate(p term.Printer, estimate media.Estimate) {
 		}
 		p.Printf("Model: %s %s\n", share.Model, term.Dim.Of("("+strings.Join(details, "; ")+")"))
 	}
-	p.Printf("Estimate: %s for %s.\n", term.Bold.Of(estimate.Cost.String()), human.Count(estimate.Requests, "request"))
+	p.Printf("Estimate: %s for %s.\n", term.Bold.Of(estimate.String()), human.Count(estimate.Requests, "request"))
 	for _, reason := range estimate.Consent {
 		p.Printf("%s %s.\n", term.Yellow.Of("Needs consent:"), reason)
 	}

@@ -52,13 +52,14 @@ func tableTasks(lines []line) (tasks []Task, used int) {
 		if len(row) <= max(name, status) || row[name].text == "" {
 			continue
 		}
-		body := "# " + row[name].text + "\n\n"
+		var body strings.Builder
+		body.WriteString("# " + row[name].text + "\n\n")
 		for i, c := range row[:min(len(row), len(header))] {
 			if i != name && i != status && c.text != "" {
-				body += strings.TrimLeft(header[i].text+": ", "#: ") + c.text + "\n"
+				body.WriteString(strings.TrimLeft(header[i].text+": ", "#: ") + c.text + "\n")
 			}
 		}
-		tasks = append(tasks, Task{Name: row[name].text, Line: l.number, Status: statusOf(row[status].text), body: body,
+		tasks = append(tasks, Task{Name: row[name].text, Line: l.number, Status: statusOf(row[status].text), body: body.String(),
 			tick: edit{l, row[status].from, row[status].to, doneLike(row[status].text)}})
 	}
 	return tasks, 2 + len(rows)

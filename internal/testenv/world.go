@@ -33,7 +33,7 @@ func NewWorld(t testing.TB) *World {
 		Must(t, os.Mkdir(dir, 0o700))
 	}
 	w.Env = []string{"HOME=" + w.Home, "PATH=" + w.Bin, "TMPDIR=" + temp, "GIT_CONFIG_NOSYSTEM=1"}
-	for _, name := range strings.Fields("git sh bash env cat ls grep rg sleep test true false touch mkdir rm mv chmod head printf uname") {
+	for name := range strings.FieldsSeq("git sh bash env cat ls grep rg sleep test true false touch mkdir rm mv chmod head printf uname") {
 		if path, err := exec.LookPath(name); err == nil {
 			w.Link(name, path)
 		}

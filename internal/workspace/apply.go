@@ -202,7 +202,7 @@ func (s *Snapshot) delete(name string) error {
 			break
 		}
 	}
-	return nil
+	return nil //nolint:nilerr // A folder that is not empty stays.
 }
 
 // A form is what a checkout would change about a file besides its content.

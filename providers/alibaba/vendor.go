@@ -89,5 +89,5 @@ func parseUsage(reply usage.Reply) (quota.Reading, error) {
 			Length: length, Used: number("UsedQuota").Over(total), ResetsAt: number("QuotaNextRefreshTime").UnixMilli(), Size: total, Unit: usage.Requests,
 		}
 	}
-	return usage.Reading(value("planName"), meter("per5Hour", wire.FiveHours), meter("perWeek", wire.Week), meter("perBillMonth", wire.Month))
+	return usage.Reading(value("planName"), meter("per5Hour", wire.FiveHourSpan), meter("perWeek", wire.Week), meter("perBillMonth", wire.Month))
 }

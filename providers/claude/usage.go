@@ -18,7 +18,7 @@ func namedMeter(name string) (usage.Meter, bool) {
 	week := usage.Meter{Length: wire.Week}
 	switch name {
 	case "five_hour", "5h", "session":
-		return usage.Meter{Length: wire.FiveHours}, true
+		return usage.Meter{Length: wire.FiveHourSpan}, true
 	case "seven_day", "7d", "weekly_all":
 		return week, true
 	case "seven_day_sonnet", "7d_sonnet":

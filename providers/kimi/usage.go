@@ -56,7 +56,7 @@ func parseUsage(reply usage.Reply) (quota.Reading, error) {
 	}
 	ratios := body.Usages
 	meters = append(meters, body.Week.meter(wire.Week),
-		ratios.FiveHours.meter(wire.FiveHours), ratios.Week.meter(wire.Week), ratios.Month.meter(wire.Month), ratios.MonthCode.meter(wire.Month))
+		ratios.FiveHours.meter(wire.FiveHourSpan), ratios.Week.meter(wire.Week), ratios.Month.meter(wire.Month), ratios.MonthCode.meter(wire.Month))
 	return usage.Reading(body.User.Membership.Level, meters...)
 }
 

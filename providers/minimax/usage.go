@@ -69,7 +69,7 @@ func parseUsage(reply usage.Reply) (quota.Reading, error) {
 	if i < 0 {
 		return quota.Reading{}, usage.ErrNoWindow
 	}
-	return usage.Reading("", rows[i].meter(reply, wire.FiveHours), span(rows[i].weekSpan).meter(reply, wire.Week))
+	return usage.Reading("", rows[i].meter(reply, wire.FiveHourSpan), span(rows[i].weekSpan).meter(reply, wire.Week))
 }
 
 func (s span) meter(reply usage.Reply, usualLength time.Duration) usage.Meter {

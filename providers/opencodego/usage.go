@@ -40,11 +40,11 @@ func parseUsage(reply usage.Reply) (quota.Reading, error) {
 	money := body.Access.Meters
 	money.Month.ResetsAt = cmp.Or(money.Month.ResetsAt, body.Access.EndsAt)
 	reading, err := usage.Reading("",
-		body.Usage.Rolling.meter(wire.FiveHours).Unstarted(reply.At), body.Usage.Weekly.meter(wire.Week), body.Usage.Monthly.meter(wire.Month),
-		money.FiveHour.meter(wire.FiveHours), money.Week.meter(wire.Week), money.Month.meter(wire.Month),
+		body.Usage.Rolling.meter(wire.FiveHourSpan).Unstarted(reply.At), body.Usage.Weekly.meter(wire.Week), body.Usage.Monthly.meter(wire.Month),
+		money.FiveHour.meter(wire.FiveHourSpan), money.Week.meter(wire.Week), money.Month.meter(wire.Month),
 	)
 	// A percentage is of the plan's published dollars.
-	published := map[time.Duration]float64{wire.FiveHours: 12, wire.Week: 30, wire.Month: 60}
+	published := map[time.Duration]float64{wire.FiveHourSpan: 12, wire.Week: 30, wire.Month: 60}
 	for i := range reading.Windows {
 		w := &reading.Windows[i]
 		w.Calls, w.Estimated = cmp.Or(w.Size, published[w.Length])/usage.FlashCallUSD, true

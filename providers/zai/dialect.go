@@ -59,7 +59,7 @@ func reset(e *dialect.Error) time.Time {
 	const clockSkew = 5 * time.Minute
 	at, _ := time.ParseInLocation(time.DateTime, found[1], wire.China())
 	fiveHours := e.Has("1308", "1316", "1318", "1320") || e.Says("5 hour", "5 小时", "5小时")
-	if fiveHours && at.Sub(e.At) > wire.FiveHours+clockSkew {
+	if fiveHours && at.Sub(e.At) > wire.FiveHourSpan+clockSkew {
 		return time.Time{}
 	}
 	return at

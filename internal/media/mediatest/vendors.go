@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -129,7 +130,7 @@ func (v *Vendors) Refuse(from, status int, body string) {
 func (v *Vendors) Paid() []Request {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.paid[:len(v.paid):len(v.paid)]
+	return slices.Clip(v.paid)
 }
 
 // Peak returns the most paid requests that were under way at once.

@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	// MaxBytes bounds a file, and MaxRowBytes one row of it.
-	MaxBytes    = 1 << 30
+	// MaxBytes bounds a file.
+	MaxBytes = 1 << 30
+	// MaxRowBytes bounds one row of it.
 	MaxRowBytes = 4 << 20
 	// preview is how much of a file's start shows its format and its header.
 	preview = 64 << 10

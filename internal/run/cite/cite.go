@@ -36,7 +36,7 @@ func Check(answer, root, dir string) []folder.Citation {
 	defer tree.Close()
 	for _, match := range reference().FindAllStringSubmatch(answer, maxCitations) {
 		// Each form has three groups, and the last has one.
-		groups := append(match[1:], "", "")
+		groups := slices.Concat(match[1:], []string{"", ""})
 		groups = groups[slices.IndexFunc(groups, func(g string) bool { return g != "" }):]
 		c := folder.Citation{Path: strings.TrimPrefix(groups[0], "file://")}
 		c.Line, _ = strconv.Atoi(groups[1]) // Empty where there is none.

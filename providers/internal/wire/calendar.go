@@ -4,9 +4,9 @@ import "time"
 
 // Lengths of windows.
 const (
-	FiveHours = 5 * time.Hour
-	Day       = 24 * time.Hour
-	Week      = 7 * Day
+	FiveHourSpan = 5 * time.Hour
+	Day          = 24 * time.Hour
+	Week         = 7 * Day
 	// Month is a calendar or billing month, which has no fixed length.
 	Month time.Duration = 0
 )
