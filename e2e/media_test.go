@@ -49,8 +49,6 @@ func TestMediaSaysTheCostFirstAndAsksForConsent(t *testing.T) {
 
 func TestMediaCommandsInTheManualRun(t *testing.T) {
 	w, _ := mediaWorld(t)
-	manual, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "media.md"))
-	testenv.Must(t, err)
 	w.Link("route", testenv.Binary(t))
 	w.Write("chapter.txt", "It was late. The fox ran home.")
 	w.Write("pool.go", "package pool\n")
@@ -58,7 +56,7 @@ func TestMediaCommandsInTheManualRun(t *testing.T) {
 	w.Write("issues.jsonl", `{"id":1,"state":"p=0.95"}`)
 	w.Write("labelled.csv", "state,label\na p=0.9,yes\nb p=0.9,yes\nc p=0.1,no\nd p=0.1,no\n")
 	ran := 0
-	for _, block := range regexp.MustCompile("(?s)```(sh|csv icons.csv|json triage.json)\n(.*?)```").FindAllStringSubmatch(string(manual), -1) {
+	for _, block := range regexp.MustCompile("(?s)```(sh|csv icons.csv|json triage.json)\n(.*?)```").FindAllStringSubmatch(testenv.ManualPage(t, "docs/media.md").Text, -1) {
 		if _, name, isFile := strings.Cut(block[1], " "); isFile {
 			w.Write(name, block[2])
 			continue

@@ -11,10 +11,7 @@ import (
 )
 
 func TestSimulateRunsTheManualsScenarioWithNoConfigOrStore(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/choosing.md")
-	testenv.Must(t, err)
-	_, scenario, _ := strings.Cut(string(manual), "```json\n")
-	scenario, _, _ = strings.Cut(scenario, "```")
+	scenario := testenv.ManualPage(t, "docs/choosing.md").Blocks("json")[0]
 	path := filepath.Join(t.TempDir(), "saved on Windows.json")
 	testenv.Must(t, os.WriteFile(path, []byte("\ufeff"+strings.ReplaceAll(scenario, "\n", "\r\n")), 0o600))
 

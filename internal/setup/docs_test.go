@@ -1,8 +1,6 @@
 package setup
 
 import (
-	"os"
-	"path/filepath"
 	"reflect"
 	"regexp"
 	"strings"
@@ -12,11 +10,7 @@ import (
 	"github.com/route/route/internal/testenv"
 )
 
-func manual(t *testing.T) string {
-	text, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "configuration.md"))
-	testenv.Must(t, err)
-	return string(text)
-}
+func manual(t *testing.T) string { return testenv.ManualPage(t, "docs/configuration.md").Text }
 
 func TestTheManualsExamplesLoad(t *testing.T) {
 	examples := regexp.MustCompile("(?s)(<!-- route.toml -->\n)?```toml\n(.*?)```").FindAllStringSubmatch(manual(t), -1)
