@@ -11,8 +11,8 @@ import (
 )
 
 // newReadersWorld is a job's world in which the manual's commands can be typed as they stand.
-func newReadersWorld(t *testing.T, agent string) *jobWorld {
-	w := newJobWorld(t, agent)
+func newReadersWorld(t *testing.T) *jobWorld {
+	w := newJobWorld(t, "opencode2")
 	w.Link("route", testenv.Binary(t))
 	testenv.Must(t, os.Chmod(w.Write(filepath.Join(w.Bin, "go"), "#!/bin/sh\n[ \"$1\" = install ] || test -f main.go\n"), 0o700))
 	w.vendor.Script(jobGLM, standin.Write("main.go", "package main\n"))
@@ -27,14 +27,14 @@ func (w *jobWorld) typed(lines string) testenv.Result {
 
 func TestTheReadmeLeadsToAReviewedJob(t *testing.T) {
 	t.Parallel()
-	w := newReadersWorld(t, "opencode2")
+	w := newReadersWorld(t)
 	testenv.Must(t, os.Symlink(".", filepath.Join(w.Dir, "your-project")))
 	w.typed(testenv.ManualPage(t, "README.md").Blocks("sh")[1]).Want(0, "the check passed", jobGPT+" approved")
 }
 
 func TestTheDelegatingPagesCommandsRun(t *testing.T) {
 	t.Parallel()
-	w := newReadersWorld(t, "opencode2")
+	w := newReadersWorld(t)
 	blocks := testenv.ManualPage(t, "docs/delegating.md").Blocks("sh")
 	implement, walkAway, investigate, review := blocks[0], blocks[1], blocks[2], blocks[3]
 	w.Git("branch", "-M", "main")
@@ -54,14 +54,14 @@ func TestTheDelegatingPagesCommandsRun(t *testing.T) {
 	w.typed(strings.ReplaceAll(review, "k3x9", first.ID)).Want(0, "approve")
 
 	// Without a name, watch and wait take the project's only run.
-	w = newReadersWorld(t, "opencode2")
+	w = newReadersWorld(t)
 	w.Write("task.md", "Add a file.\n")
 	w.typed(walkAway).Want(0, "main.go")
 }
 
 func TestTheHTTPPagesRequestsAreAnswered(t *testing.T) {
 	t.Parallel()
-	w := newReadersWorld(t, "opencode2")
+	w := newReadersWorld(t)
 	w.Link("curl", testenv.Program(t, "curl"))
 	s := w.Serve().Loaded()
 	// The first block starts the server.

@@ -21,6 +21,6 @@ func TestALeaseThatTheStoreLostIsCountedOnce(t *testing.T) {
 		testenv.Must(t, err)
 		want(t, "calls settled", lease.Calls, 7)
 	}
-	w.refused(alone(94))
+	_ = w.refused(alone(94))
 	w.lease(alone(93))
 }
