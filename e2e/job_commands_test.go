@@ -67,6 +67,7 @@ func TestDetachedRunsAreListedWatchedAndWaitedFor(t *testing.T) {
 		t.Errorf("the first to end: %+v", first)
 	}
 	w.Route("runs").Want(0, slow.ID, "running", quick.ID, "done, not accepted")
+	w.Route("__complete", "inspect", "").Want(0, slow.ID, quick.ID)
 	close(gate)
 	w.Route("watch", slow.ID[len(slow.ID)-4:]).Want(0, "edit     new.txt", "approved")
 	var both []folder.Record

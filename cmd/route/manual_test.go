@@ -24,7 +24,7 @@ func TestTheManualsCommandsAreAccepted(t *testing.T) {
 }
 
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
-	link, heading := regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`), regexp.MustCompile(`(?m)^#+ (.+)$`)
+	link, heading := regexp.MustCompile(`(?m)(?:^|[ !(])\[[^]]+\]\(([^):#]*)#?([^):]*)\)`), regexp.MustCompile(`(?m)^#+ (.+)$`)
 	for _, page := range testenv.ManualPages(t) {
 		for _, found := range link.FindAllStringSubmatch(page.Text, -1) {
 			target, anchor := page.Path, found[2]

@@ -16,6 +16,7 @@ import (
 	"github.com/route/route/internal/run/folder"
 	"github.com/route/route/internal/standin"
 	"github.com/route/route/internal/testenv"
+	"github.com/route/route/router"
 )
 
 func (r *rig) exists(name string) func() bool {
@@ -195,6 +196,28 @@ func TestAFullDiskStopsTheJobAndLosesNothing(t *testing.T) {
 	want(t, err.Error(), "no space left on device")
 	testenv.Must(t, os.Remove(log))
 	same(t, "files", paths(r.run(exit.OK, Options{Resume: id})), "a.txt b.txt")
+}
+
+// On waking, the calendar has moved on and the job's timers have not: its lease has expired under it.
+func TestAJobGoesOnAfterTheLaptopSleptAndEveryCallIsCounted(t *testing.T) {
+	for _, slept := range []time.Duration{9 * time.Hour, 8 * 24 * time.Hour, -time.Hour} {
+		t.Run(slept.String(), func(t *testing.T) {
+			r := newRig(t)
+			wake := make(chan struct{})
+			r.vendor.Script(glm, writeA, writeB.After(wake))
+			_, ended := r.background(Options{})
+			testenv.Eventually(t, "the second request", func() bool { return len(r.requests(glm)) == 2 })
+			r.slept.Store(int64(slept))
+			close(wake)
+
+			record := ended()
+			r.wantEnded(exit.OK, record)
+			same(t, "files", paths(record), "a.txt b.txt")
+			usage, err := r.broker().Usage(t.Context(), router.UsageQuery{Since: "all"})
+			testenv.Must(t, err)
+			same(t, "calls", usage.Total.Calls, len(r.vendor.Requests()))
+		})
+	}
 }
 
 func TestAResultThatCouldNotBeWrittenIsWrittenLater(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -56,6 +57,8 @@ type rig struct {
 	workers, reviewers []string
 	// start, where set, replaces the agents' Start.
 	start func(context.Context, adapter.Agent, adapter.SessionSpec) (adapter.Session, error)
+	// slept is how far the store's clock is ahead, in nanoseconds.
+	slept atomic.Int64
 
 	agents  map[string]*agent.Agent
 	mu      sync.Mutex
@@ -118,7 +121,7 @@ func (r *rig) open(ctx context.Context, dir string) (*setup.App, error) {
 	if err != nil {
 		return nil, err
 	}
-	return setup.Open(ctx, cfg, setup.Options{Types: types})
+	return setup.Open(ctx, cfg, setup.Options{Types: types, Now: func() time.Time { return time.Now().Add(time.Duration(r.slept.Load())) }})
 }
 
 type watchedAgent struct {

@@ -94,7 +94,7 @@ async function poll() {
   const get = async (path) => (await request(path, { signal: AbortSignal.timeout(pollPatience) })).json();
   const [overview, runs] = await Promise.allSettled([get(`overview?tier=${state.tier}`), state.token ? get("jobs?limit=30") : null]);
   if (mine !== state.polls) return;
-  if (!document.hidden) state.timer = setTimeout(poll, pollEvery);
+  if (!document.hidden) state.timer = window.setTimeout(poll, pollEvery);
   if (overview.status === "fulfilled") state.overview = overview.value;
   if (runs.status === "fulfilled" && runs.value) listRuns(runs.value);
   state.trouble = overview.status === "rejected" ? explain(overview.reason) : runs.status === "rejected" && state.token ? explain(runs.reason) : "";
