@@ -3,9 +3,11 @@ package run
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/route/route/internal/run/folder"
@@ -22,14 +24,20 @@ const (
 
 // take leases the first of the requests that can be met, or returns the last one's error.
 func (j *Job) take(ctx context.Context, requests ...router.Request) (err error) {
+	id := strings.ToLower(rand.Text())
+	if j.log != nil {
+		// The id is on disk first, so that a supervisor that dies here leaves no lease unknown.
+		j.run.Lease = &folder.Lease{ID: id}
+		j.save()
+	}
 	for _, request := range requests {
-		if j.lease, err = j.app.Broker.Lease(ctx, router.LeaseRequest{Request: request, TTL: leaseTTL}); err == nil {
-			break
+		if j.lease, err = j.app.Broker.Lease(ctx, router.LeaseRequest{Request: request, ID: id, TTL: leaseTTL}); err == nil {
+			j.scheduleRenewal(j.lease)
+			return nil
 		}
 	}
-	if err == nil && j.log != nil {
-		j.noteLease()
-		j.save()
+	if j.log != nil {
+		j.run.Lease = nil
 	}
 	return err
 }
