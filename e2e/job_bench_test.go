@@ -18,6 +18,8 @@ func BenchmarkShortJob(b *testing.B) {
 	for agent, bareArgs := range map[string][]string{"opencode2": {"--standalone"}, "opencode1": nil} {
 		b.Run(agent, func(b *testing.B) {
 			w := newJobWorld(b, agent)
+			// A new database of opencode 2's takes no login from auth.json.
+			w.Env = append(w.Env, "ZAI_API_KEY=key-for-zai-coding-plan")
 			w.vendor.Script(jobGLM, standin.Write("new.txt", "new\n"), standin.Say("Added."))
 			timed := func(program string, args ...string) time.Duration {
 				start := time.Now()

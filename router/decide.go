@@ -41,7 +41,7 @@ type role struct {
 // A shortlist is the models that could take a role, best first, and those that cannot.
 type shortlist struct {
 	role
-	ranking []choice
+	ranking ranking
 	skipped []skip
 }
 
@@ -67,9 +67,10 @@ func (r *Roster) Decide(state *quota.State, request Request, now time.Time) (*De
 // rank filters the roster for a role, and scores what is left.
 func (d *Decision) rank(list *shortlist) {
 	r := &list.role
-	verdicts, passed := d.judge(r), make([]int32, 0, len(d.roster.candidates))
+	verdicts, passed := d.judge(r), make([]seat, 0, len(d.roster.candidates))
 	for order, c := range d.roster.candidates {
-		v := &verdicts[r.verdictOf(d.roster, order)]
+		index := r.verdictOf(d.roster, order)
+		v := &verdicts[index]
 		if v.oneByOne {
 			if v.considered = r.considers(c); v.considered {
 				v.cause = d.filter(c, r)
@@ -80,10 +81,10 @@ func (d *Decision) rank(list *shortlist) {
 		case v.cause != "":
 			list.skipped = append(list.skipped, skip{c, v.cause})
 		default:
-			v.ranked, passed = v.ranked+1, append(passed, int32(order)) //nolint:gosec // No catalog has 2³¹ models.
+			v.ranked, passed = v.ranked+1, append(passed, seat{int32(order), int32(index)})
 		}
 	}
-	list.ranking = d.place(r, verdicts, passed)
+	list.ranking = d.place(verdicts, passed)
 }
 
 // begin checks a request and works out how every pool stands.

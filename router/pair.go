@@ -3,24 +3,25 @@ package router
 // pair picks the best implementer that leaves a reviewer, and its best reviewer. Where none does,
 // it picks the best implementer alone.
 func (d *Decision) pair() (implementer, reviewer *choice) {
-	implementers, reviewers := d.implementers.ranking, d.reviewers.ranking
-	if d.request.Review == ReviewOnly && len(reviewers) > 0 {
-		return nil, &reviewers[0]
+	implementers, reviewers := &d.implementers.ranking, &d.reviewers.ranking
+	if d.request.Review == ReviewOnly && reviewers.len() > 0 {
+		return nil, new(reviewers.at(0))
 	}
-	if len(implementers) == 0 {
+	if implementers.len() == 0 {
 		return nil, nil
 	}
 	if d.request.Review == NoReview {
-		return &implementers[0], nil
+		return new(implementers.at(0)), nil
 	}
 	var alone *choice
 	tried := map[likeness]bool{}
-	for i := range implementers {
-		c := &implementers[i]
-		like := d.implementers.likeness(c.candidate)
-		if !c.known() || tried[like] {
+	for i := range implementers.len() {
+		model := implementers.at(i).candidate
+		like := d.implementers.likeness(model)
+		if !model.known() || tried[like] {
 			continue
 		}
+		c := new(implementers.at(i))
 		if reviewer := d.reviewerOf(c); reviewer != nil {
 			return c, reviewer
 		}
@@ -29,7 +30,7 @@ func (d *Decision) pair() (implementer, reviewer *choice) {
 		}
 	}
 	if alone == nil {
-		alone = &implementers[0]
+		alone = new(implementers.at(0))
 	}
 	return alone, nil
 }
@@ -58,14 +59,10 @@ func (d *Decision) reviewerOf(implementer *choice) *choice {
 }
 
 func (d *Decision) bestReviewerOf(implementer *choice, noWeaker bool) *choice {
-	for i := range d.reviewers.ranking {
-		reviewer := &d.reviewers.ranking[i]
-		if independent(implementer.candidate, reviewer.candidate) && d.fitTogether(implementer.candidate, reviewer.candidate) &&
-			(!noWeaker || !d.weaker(reviewer.candidate, implementer.candidate)) {
-			return reviewer
-		}
-	}
-	return nil
+	return d.reviewers.ranking.first(func(reviewer choice) bool {
+		return independent(implementer.candidate, reviewer.candidate) && d.fitTogether(implementer.candidate, reviewer.candidate) &&
+			(!noWeaker || !d.weaker(reviewer.candidate, implementer.candidate))
+	})
 }
 
 // independent reports whether two models are known to share no lineage.

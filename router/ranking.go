@@ -19,6 +19,41 @@ func betterFirst(x, y choice) int {
 	return x.order - y.order
 }
 
+// A ranking is the choices for a role, best first. It keeps indexes, since pointers to hundreds of
+// models cost a quarter of a decision's time in the garbage collector.
+type ranking struct {
+	candidates []*candidate
+	verdicts   []verdict
+	seats      []seat
+}
+
+// A seat is a model's index in the roster, and its verdict's.
+type seat struct{ model, verdict int32 }
+
+func (r *ranking) len() int { return len(r.seats) }
+
+func (r *ranking) at(i int) choice {
+	return choice{r.candidates[r.seats[i].model], &r.verdicts[r.seats[i].verdict].merit}
+}
+
+// indexFunc returns the place of the first choice that fits, or -1.
+func (r *ranking) indexFunc(fits func(choice) bool) int {
+	for i := range r.seats {
+		if fits(r.at(i)) {
+			return i
+		}
+	}
+	return -1
+}
+
+// first returns the best choice that fits, or nil.
+func (r *ranking) first(fits func(choice) bool) *choice {
+	if i := r.indexFunc(fits); i >= 0 {
+		return new(r.at(i))
+	}
+	return nil
+}
+
 // A kind is all that [role.considers], [Decision.filter] and [Decision.score] see of a model, but
 // for its name, its lineages and its record. Hundreds of models are of a few kinds, so a decision
 // judges one model of each.
@@ -87,8 +122,8 @@ func (d *Decision) judge(r *role) []verdict {
 }
 
 // place lays out the ranking as [betterFirst] orders it. It sorts only the verdicts, and then deals
-// the models to their places in the roster's order. passed has those models' places in the roster.
-func (d *Decision) place(r *role, verdicts []verdict, passed []int32) []choice {
+// the models to their places in the roster's order. passed has those models, in that order.
+func (d *Decision) place(verdicts []verdict, passed []seat) ranking {
 	sorted := make([]*verdict, 0, len(verdicts))
 	for i := range verdicts {
 		if verdicts[i].ranked > 0 {
@@ -103,11 +138,11 @@ func (d *Decision) place(r *role, verdicts []verdict, passed []int32) []choice {
 		}
 		start += v.ranked
 	}
-	ranking := make([]choice, len(passed))
-	for _, order := range passed {
-		v := &verdicts[r.verdictOf(d.roster, int(order))]
-		ranking[*v.next] = choice{d.roster.candidates[order], &v.merit}
-		*v.next++
+	seats := make([]seat, len(passed))
+	for _, s := range passed {
+		next := verdicts[s.verdict].next
+		seats[*next] = s
+		*next++
 	}
-	return ranking
+	return ranking{d.roster.candidates, verdicts, seats}
 }

@@ -88,9 +88,9 @@ func (d *Decision) recommendation(notes []string) *Recommendation {
 	if d.request.Review == ReviewOnly {
 		list = &d.reviewers
 	}
-	out := &Recommendation{Ranking: make([]Row, len(list.ranking)), Skipped: make([]Skipped, len(list.skipped))}
-	for i := range list.ranking {
-		out.Ranking[i] = d.row(&list.ranking[i], &list.role, i+1)
+	out := &Recommendation{Ranking: make([]Row, list.ranking.len()), Skipped: make([]Skipped, len(list.skipped))}
+	for i := range out.Ranking {
+		out.Ranking[i] = d.row(new(list.ranking.at(i)), &list.role, i+1)
 	}
 	for i, s := range list.skipped {
 		out.Skipped[i] = d.skipped(s, &list.role)
@@ -111,7 +111,7 @@ func (d *Decision) recommendation(notes []string) *Recommendation {
 // rows words the pair. A reviewer's rank is its place among the implementers, where it has one.
 func (d *Decision) rows() Pair {
 	place := func(c *choice, list *shortlist) int {
-		return 1 + slices.IndexFunc(list.ranking, func(other choice) bool { return other.candidate == c.candidate })
+		return 1 + list.ranking.indexFunc(func(other choice) bool { return other.candidate == c.candidate })
 	}
 	var pair Pair
 	if c := d.implementer; c != nil {
@@ -128,7 +128,7 @@ func (d *Decision) rows() Pair {
 		pair.Reviewer = new(d.row(c, &d.reviewers.role, rank))
 		if d.implementer != nil && d.weaker(c.candidate, d.implementer.candidate) {
 			pair.Reviewer.Reasons = append(pair.Reviewer.Reasons, "it is weaker than the implementer, by their records or a benchmark, so check its findings")
-		} else if d.implementer != nil && d.bestReviewerOf(d.implementer, false) != c {
+		} else if d.implementer != nil && d.bestReviewerOf(d.implementer, false).candidate != c.candidate {
 			pair.Reviewer.Reasons = append(pair.Reviewer.Reasons, "the reviewers ranked above it are weaker than the implementer, by their records or a benchmark")
 		}
 	}

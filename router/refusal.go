@@ -40,7 +40,7 @@ func (d *Decision) whyNoReviewer() string {
 		return "no reviewer: the family of " + c.ID + " is unknown, so no other family can be told from it"
 	}
 	const lead = "no reviewer: no other family has quota"
-	if i := slices.IndexFunc(d.reviewers.ranking, func(r choice) bool { return independent(c, r.candidate) }); i >= 0 {
+	if d.reviewers.ranking.first(func(r choice) bool { return independent(c, r.candidate) }) != nil {
 		return fmt.Sprintf("%s, as %s has no room for both the job and its review", lead, d.pools[c.pool].Name)
 	}
 	others := func(s skip) bool { return !s.shares(c.Lineages) }
@@ -145,7 +145,8 @@ type opening struct {
 // openings returns the first opening among each set of like models.
 func (d *Decision) openings(list *shortlist) map[likeness]opening {
 	first := map[likeness]opening{}
-	for _, c := range list.ranking {
+	for i := range list.ranking.len() {
+		c := list.ranking.at(i)
 		first[list.likeness(c.candidate)] = opening{c.candidate, d.now}
 	}
 	for _, s := range list.skipped {

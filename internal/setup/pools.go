@@ -98,7 +98,7 @@ func (m *Machine) findPools(defaults vendorDefaults) {
 		}
 	}
 	for _, source := range m.providers {
-		if !source.isAgent() {
+		if source.kind.Agent == nil {
 			m.house(source, defaults)
 		}
 	}
