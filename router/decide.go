@@ -67,7 +67,7 @@ func (r *Roster) Decide(state *quota.State, request Request, now time.Time) (*De
 // rank filters the roster for a role, and scores what is left.
 func (d *Decision) rank(list *shortlist) {
 	r := &list.role
-	verdicts, passed := d.judge(r), make([]seat, 0, len(d.roster.candidates))
+	verdicts, passed := d.judge(r), make([]int32, len(d.roster.candidates))
 	for order, c := range d.roster.candidates {
 		index := r.verdictOf(d.roster, order)
 		v := &verdicts[index]
@@ -81,7 +81,7 @@ func (d *Decision) rank(list *shortlist) {
 		case v.cause != "":
 			list.skipped = append(list.skipped, skip{c, v.cause})
 		default:
-			v.ranked, passed = v.ranked+1, append(passed, seat{int32(order), int32(index)})
+			v.ranked, passed[order] = v.ranked+1, int32(index+1)
 		}
 	}
 	list.ranking = d.place(verdicts, passed)

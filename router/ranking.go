@@ -24,16 +24,16 @@ func betterFirst(x, y choice) int {
 type ranking struct {
 	candidates []*candidate
 	verdicts   []verdict
-	seats      []seat
+	// passed has, for each candidate that passed the filter, its verdict's index plus one.
+	passed []int32
+	// seats has the indexes of those candidates, best first.
+	seats []int32
 }
-
-// A seat is a model's index in the roster, and its verdict's.
-type seat struct{ model, verdict int32 }
 
 func (r *ranking) len() int { return len(r.seats) }
 
 func (r *ranking) at(i int) choice {
-	return choice{r.candidates[r.seats[i].model], &r.verdicts[r.seats[i].verdict].merit}
+	return choice{r.candidates[r.seats[i]], &r.verdicts[r.passed[r.seats[i]]-1].merit}
 }
 
 // indexFunc returns the place of the first choice that fits, or -1.
@@ -122,8 +122,8 @@ func (d *Decision) judge(r *role) []verdict {
 }
 
 // place lays out the ranking as [betterFirst] orders it. It sorts only the verdicts, and then deals
-// the models to their places in the roster's order. passed has those models, in that order.
-func (d *Decision) place(verdicts []verdict, passed []seat) ranking {
+// the models to their places in the roster's order.
+func (d *Decision) place(verdicts []verdict, passed []int32) ranking {
 	sorted := make([]*verdict, 0, len(verdicts))
 	for i := range verdicts {
 		if verdicts[i].ranked > 0 {
@@ -138,11 +138,13 @@ func (d *Decision) place(verdicts []verdict, passed []seat) ranking {
 		}
 		start += v.ranked
 	}
-	seats := make([]seat, len(passed))
-	for _, s := range passed {
-		next := verdicts[s.verdict].next
-		seats[*next] = s
-		*next++
+	seats := make([]int32, start)
+	for order, verdict := range passed {
+		if verdict > 0 {
+			next := verdicts[verdict-1].next
+			seats[*next] = int32(order)
+			*next++
+		}
 	}
-	return ranking{d.roster.candidates, verdicts, seats}
+	return ranking{d.roster.candidates, verdicts, passed, seats}
 }

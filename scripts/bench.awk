@@ -5,7 +5,8 @@
 /^Benchmark.*\t/ {
 	name = substr($1, 10)
 	sub(/-[0-9]+$/, "", name)
-	for (i = 3; i < NF; i += 2) figures[name, $(i + 1)] = $i
+	# Of repeated runs, the fastest is the one that other work disturbed least.
+	for (i = 3; i < NF; i += 2) if (!((name, $(i + 1)) in figures) || $i + 0 < figures[name, $(i + 1)]) figures[name, $(i + 1)] = $i + 0
 }
 
 function of(benchmark, unit) {

@@ -6,10 +6,10 @@ results=$(mktemp)
 trap 'rm -f "$results"' EXIT
 
 bench() {
-	go test "$1" -run '^$' -bench "^Benchmark($2)\$" -benchtime "$3" -timeout 60m >>"$results" || { cat "$results" >&2 && exit 1; }
+	go test "$1" -run '^$' -bench "^Benchmark($2)\$" -benchtime "$3" -count "${4:-1}" -timeout 60m >>"$results" || { cat "$results" >&2 && exit 1; }
 	echo "done: $2" >&2
 }
-bench ./router Decide 2s
+bench ./router Decide 1s 7
 bench ./e2e 'ServerOnItsFirstDay|ServerAfterAYear' 5x
 bench ./e2e 'RecommendCommand|StatusLine' 300x
 bench ./e2e Leases 20000x
