@@ -60,6 +60,9 @@ func TestDetachedRunsAreListedWatchedAndWaitedFor(t *testing.T) {
 	if waiting := w.record(7, "wait", "--timeout", "0.2"); waiting.ID != slow.ID || waiting.State != folder.Running {
 		t.Errorf("waited for %+v", waiting)
 	}
+	if shown := w.Route("runs", slow.ID).Want(0, "running").Stdout; strings.Contains(shown, "0 files") || strings.Contains(shown, "NOT VERIFIED") {
+		t.Errorf("a run under way shows an outcome:\n%s", shown)
+	}
 	w.Route("inspect").Want(0, "on track", "edited new.txt")
 
 	quick := w.record(0, "implement", "do nothing", "--model", w.ids[jobMiMo], "--detach")
@@ -75,6 +78,8 @@ func TestDetachedRunsAreListedWatchedAndWaitedFor(t *testing.T) {
 		t.Errorf("all: %+v", both)
 	}
 	w.Route("wait").Want(2, slow.ID, quick.ID)
+	w.Route("stop").Want(0, "idle")
+	w.Route("stop", "--delete").Want(2, slow.ID, quick.ID)
 }
 
 func TestARunCanBeStoppedWhenTheSettingsAreBroken(t *testing.T) {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -31,7 +32,7 @@ The patch and the report are written, and the run can be resumed.`,
 			if err != nil {
 				return err
 			}
-			runs, err := toStop(cmd.Context(), runner, args, all)
+			runs, err := toStop(cmd.Context(), runner, args, all, deleteSessions)
 			if err != nil {
 				return err
 			}
@@ -59,10 +60,10 @@ The patch and the report are written, and the run can be resumed.`,
 	return cmd
 }
 
-func toStop(ctx context.Context, runner *run.Runner, args []string, all bool) ([]*folder.Run, error) {
+func toStop(ctx context.Context, runner *run.Runner, args []string, all, deleteSessions bool) ([]*folder.Run, error) {
 	switch {
 	case !all:
-		one, err := findRun(ctx, runner, args, "can be stopped", (*folder.Run).MayRun, anyRun)
+		one, err := runner.ToStop(ctx, "", strings.Join(args, ""), deleteSessions)
 		return []*folder.Run{one}, err
 	case len(args) > 0:
 		return nil, exit.Errorf(exit.Usage, "name a run or pass --all, not both")

@@ -131,7 +131,7 @@ type stopArguments struct {
 }
 
 func stop(ctx context.Context, c *call, in stopArguments) (reply, error) {
-	target, err := c.findRun(ctx, in.Run, "can be stopped", (*folder.Run).MayRun, anyRun)
+	target, err := c.runner.ToStop(ctx, c.dir, in.Run, in.Delete)
 	if err != nil {
 		return reply{}, err
 	}

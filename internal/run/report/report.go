@@ -42,6 +42,28 @@ func facts(r *folder.Record) []fact {
 	if len(r.Attempts) > 0 {
 		add("worker", term.Plain.Of(attempts(r.Attempts)))
 	}
+	if !r.Live() {
+		all = append(all, outcome(r)...)
+	}
+	if r.Inspection != nil && r.CutOff() {
+		add("course", term.Plain.Of(r.Inspection.Verdict), r.Inspection.Evidence...)
+	}
+	if r.Interrupt != "" {
+		add("stop", term.Plain.Of(string(r.Interrupt)))
+	}
+	for _, note := range r.Notes {
+		add("note", term.Plain.Of(note))
+	}
+	add("used", term.Plain.Of(Usage(r.Usage)+", in "+Duration(r.Elapsed(time.Now()))))
+	for _, step := range Next(r) {
+		add("next", term.Bold.Of(step))
+	}
+	return all
+}
+
+// outcome is what a run that has ended made, and how that was judged.
+func outcome(r *folder.Record) (all []fact) {
+	add := func(label string, text term.Styled, items ...string) { all = append(all, fact{label, text, items}) }
 	if r.Kind != folder.KindInvestigate {
 		add("files", term.Plain.Of(human.Count(len(r.Files), "file")+" changed"), describe(r.Files, file)...)
 	}
@@ -58,19 +80,6 @@ func facts(r *folder.Record) []fact {
 		add("cited", term.Plain.Of(human.Count(len(r.Citations), "place")), describe(r.Citations, citation)...)
 	} else {
 		all = append(all, reviews(r)...)
-	}
-	if r.Inspection != nil && r.CutOff() {
-		add("course", term.Plain.Of(r.Inspection.Verdict), r.Inspection.Evidence...)
-	}
-	if r.Interrupt != "" {
-		add("stop", term.Plain.Of(string(r.Interrupt)))
-	}
-	for _, note := range r.Notes {
-		add("note", term.Plain.Of(note))
-	}
-	add("used", term.Plain.Of(Usage(r.Usage)+", in "+Duration(r.Elapsed(time.Now()))))
-	for _, step := range Next(r) {
-		add("next", term.Bold.Of(step))
 	}
 	return all
 }
