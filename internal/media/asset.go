@@ -21,8 +21,9 @@ const (
 	MaxSpeechBytes = 8 << 20
 	// maxPromptChars bounds the prompt of any other medium.
 	maxPromptChars = 32_000
-	// MaxAssets bounds the files of one request.
-	MaxAssets = 10_000
+	// MaxAssets bounds the files of one request, and maxRequestText the bytes of their prompts together.
+	MaxAssets      = 10_000
+	maxRequestText = 64 << 20
 )
 
 // An Asset is a file to make.

@@ -11,9 +11,6 @@ import (
 	"github.com/route/route/internal/media/table"
 )
 
-// maxBatchText bounds the prompts of a batch together.
-const maxBatchText = 64 << 20
-
 // ReadBatch reads assets from CSV or JSON lines. A row has a prompt and an output, and overrides
 // what else it names of defaults. It also returns the columns that it does not know.
 func ReadBatch(r io.Reader, name string, defaults Asset) (assets []Asset, ignored []string, _ error) {
@@ -32,8 +29,8 @@ func ReadBatch(r io.Reader, name string, defaults Asset) (assets []Asset, ignore
 		if asset.Prompt == "" || asset.Output == "" {
 			return invalid("a row needs a prompt and an output, in columns of those names")
 		}
-		if text += len(asset.Prompt); text > maxBatchText || len(assets) == MaxAssets {
-			return invalid("a batch holds at most %d rows and %d MiB of text", MaxAssets, maxBatchText>>20)
+		if text += len(asset.Prompt); text > maxRequestText || len(assets) == MaxAssets {
+			return invalid("a batch holds at most %d rows and %d MiB of text", MaxAssets, maxRequestText>>20)
 		}
 		asset, err := asset.normalized()
 		assets = append(assets, asset)

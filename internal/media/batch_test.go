@@ -69,3 +69,19 @@ func FuzzReadBatch(f *testing.F) {
 		}
 	})
 }
+
+func TestCopiesCountAgainstTheLimitsBeforeAnythingIsPaid(t *testing.T) {
+	w := newWorld(t)
+	copies := func(asset media.Asset, count int) media.Asset {
+		asset.Count = count
+		return asset
+	}
+	for _, assets := range [][]media.Asset{
+		{copies(speech(strings.Repeat("x", 1<<20), "a.mp3"), 65)},
+		{copies(image("a fox", "a.png"), 5_000), copies(image("a hen", "b.png"), 5_001)},
+	} {
+		_, err := w.try(media.MakeRequest{}, assets...)
+		wantError(t, err, exit.Usage, "at most 10000 files from 64 MiB of text")
+	}
+	want(t, "paid requests", len(w.Paid()), 0)
+}

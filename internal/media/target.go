@@ -29,11 +29,15 @@ type target struct {
 // targets checks a request's assets and their files, before anything is looked up or paid for.
 func (r *MakeRequest) targets() ([]*target, error) {
 	var targets []*target
-	taken, readable := map[string]bool{}, map[string]bool{}
+	text, taken, readable := 0, map[string]bool{}, map[string]bool{}
 	for _, asset := range r.Assets {
 		asset, err := asset.normalized()
 		if err != nil {
 			return nil, err
+		}
+		copies := max(asset.Count, 1)
+		if text += copies * len(asset.Prompt); text > maxRequestText || len(targets)+copies > MaxAssets {
+			return nil, invalid("one command makes at most %d files from %d MiB of text, with each copy counted", MaxAssets, maxRequestText>>20)
 		}
 		for _, one := range asset.each() {
 			t, err := r.locate(one, readable)
@@ -46,9 +50,6 @@ func (r *MakeRequest) targets() ([]*target, error) {
 				return nil, invalid("%s is named twice", t.Output)
 			}
 			taken[name], targets = true, append(targets, t)
-		}
-		if len(targets) > MaxAssets {
-			return nil, invalid("that is over the limit of %d files", MaxAssets)
 		}
 	}
 	if len(targets) == 0 {
