@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -79,7 +80,7 @@ func (c *Config) Check(known Known) error {
 	k := checker{config: c}
 	for _, name := range slices.Sorted(maps.Keys(c.Providers)) {
 		key, written := "providers."+name+".type", c.Providers[name].Type
-		k.require(written != "" || slices.Contains(known.ProviderTypes, name), key, "missing"+suggest("openai", known.ProviderTypes))
+		k.require(written != "" || slices.Contains(known.ProviderTypes, name), key, "missing: set it to one of "+strings.Join(known.ProviderTypes, ", "))
 		k.oneOf(key, "type", cmp.Or(written, name), known.ProviderTypes)
 	}
 	pools := slices.Sorted(maps.Keys(c.Pools))

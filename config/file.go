@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/knadh/koanf/parsers/toml/v2"
 	"golang.org/x/text/encoding"
@@ -49,14 +50,26 @@ func readStart(path string, limit int64) ([]byte, error) {
 func (c *Config) parseLayer(source, base, text string) (table, error) {
 	raw, err := toml.Parser().Unmarshal([]byte(text))
 	if err != nil {
-		problem := "not valid TOML: " + strings.TrimPrefix(err.Error(), "toml: ")
-		if at, ok := err.(interface{ Position() (int, int) }); ok { //nolint:errorlint // The parser does not wrap.
-			line, column := at.Position()
-			problem = fmt.Sprintf("line %d, column %d: %s", line, column, problem)
-		}
-		return nil, &Error{Source: source, Problem: problem}
+		return nil, &Error{Source: source, Problem: syntaxProblem(text, err)}
 	}
 	return reader{c, source, base}.table("", raw, reflect.TypeFor[Config]())
+}
+
+// syntaxProblem says where text is not TOML, and why.
+func syntaxProblem(text string, err error) string {
+	cause := strings.TrimPrefix(err.Error(), "toml: ")
+	at, ok := err.(interface{ Position() (int, int) }) //nolint:errorlint // The parser does not wrap.
+	if !ok {
+		return "not valid TOML: " + cause
+	}
+	line, column := at.Position()
+	// The parser names a character by its first byte, which hides a pasted curly quote or no-break space.
+	if lines := strings.Split(text, "\n"); line <= len(lines) && column <= len(lines[line-1]) {
+		if r, _ := utf8.DecodeRuneInString(lines[line-1][column-1:]); r >= utf8.RuneSelf && r != utf8.RuneError {
+			cause = fmt.Sprintf("%#U cannot stand here: use plain spaces and straight quotes", r)
+		}
+	}
+	return fmt.Sprintf("line %d, column %d: not valid TOML: %s", line, column, cause)
 }
 
 // A repoLayer is what a repository's file says.

@@ -130,6 +130,8 @@ func TestFaultsNameFileKeyAndNearest(t *testing.T) {
 		{"store = 'localhost:6379'", "store", "redis://"},
 		{"roles = 'x'", "roles", "must be a table"},
 		{"\n\nstore = ", "", "line 3"},
+		{"# é\r\nstore =\u00a0'a.db'", "", "line 2, column 8: not valid TOML: U+00A0 cannot stand here"},
+		{"store = “a.db”", "", "U+201C '“' cannot stand here: use plain spaces and straight quotes"},
 		{"# caf\xe9", "", "save it as UTF-8"},
 		{strings.Repeat("#\n", 1<<20), "", "1 MiB"},
 	} {
@@ -153,7 +155,7 @@ func TestCheckNames(t *testing.T) {
 	for _, c := range []struct{ text, key, problem string }{
 		{"[pools.a]\nvendor = 'z.ai'", "pools.a.vendor", `did you mean "zai"?`},
 		{"[providers.a]\ntype = 'open-ai'", "providers.a.type", `did you mean "openai"?`},
-		{"[providers.a]", "providers.a.type", "missing"},
+		{"[providers.a]", "providers.a.type", "missing: set it to one of "},
 		{"[pools.campus]\n[[models]]\nmatch = '*'\npool = 'campos'", "models[1].pool", `did you mean "campus"?`},
 	} {
 		parsed, err := config.Parse("file", c.text)

@@ -65,10 +65,13 @@ func (a *Asset) set(field table.Field) (known bool, err error) {
 		*place, err = field.Bool()
 		return true, err
 	case *int:
-		*place, err = strconv.Atoi(text)
+		whole, err := field.Int()
+		*place = int(whole)
+		return true, err
 	case **int64:
 		*place = new(int64)
-		**place, err = strconv.ParseInt(text, 10, 64)
+		**place, err = field.Int()
+		return true, err
 	case *float64:
 		// A spreadsheet that separates cells with semicolons writes a decimal comma.
 		*place, err = strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)

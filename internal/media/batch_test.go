@@ -31,6 +31,7 @@ func TestABatchAsPeopleSaveItGivesTheCleanResult(t *testing.T) {
 		"tabs":             "seed\tfile\ttext\tsize\ttransparent\n7\tfox é.png\ta fox, red\t2K\t1\n\tb.png\t\"two\nlines\"\t\t\n",
 		"spaces":           strings.Replace(clean, ",fox é.png,2K", ", \"fox é.png\", 2K ", 1),
 		"JSON lines":       "\ufeff" + `{"Prompt":"a fox, red","output":"fox é.png","size":"2K","transparent":true,"seed":7}` + "\r\n\r\n" + `{"prompt":"two\nlines","output":"b.png","seed":null}`,
+		"decimals":         strings.Replace(clean, "yes,7", "1.0,7.0", 1),
 		"trailing columns": strings.Replace(clean, "seed\n", "seed,,\n", 1),
 	} {
 		got, ignored, err := media.ReadBatch(strings.NewReader(text), name, media.Asset{Kind: "image", Parameters: adapter.Parameters{Size: "1K"}})
@@ -42,16 +43,18 @@ func TestABatchAsPeopleSaveItGivesTheCleanResult(t *testing.T) {
 
 func TestAnAmbiguousBatchNamesTheCause(t *testing.T) {
 	for says, text := range map[string]string{
-		"line 2 has more cells than the header": "prompt,output\na fox, red,a.png\n",
-		"line 3 has a stray quote":              "prompt,output\na,a.png\n\"b,b.png\nc,c.png\n",
-		"line 2: a row needs a prompt and an":   "prompt,name\na fox,a.png\n",
-		`line 2: seed is "x", not a number`:     "prompt,output,seed\na,a.png,x\n",
-		"line 1: a.gif.exe: the name must end":  `{"prompt":"a","output":"a.gif.exe"}`,
-		"not UTF-8":                             "prompt,output\ncaf\xe9,a.png\n",
-		"one JSON array":                        `[ {"prompt":"a"}]`,
-		"has no rows":                           "",
-		"a row is over the limit of 4 MiB":      "prompt,output\n" + strings.Repeat("x", 5<<20),
-		"at most 10000 rows":                    "prompt,output\n" + strings.Repeat("a,a.png\n", 10_001),
+		"line 2 has more cells than the header":   "prompt,output\na fox, red,a.png\n",
+		"line 3 has a stray quote":                "prompt,output\na,a.png\n\"b,b.png\nc,c.png\n",
+		"line 2: a row needs a prompt and an":     "prompt,name\na fox,a.png\n",
+		`line 2: seed is "x", not a whole number`: "prompt,output,seed\na,a.png,x\n",
+		`n is "1.000", not a whole number`:        "prompt,output,n\na,a.png,1.000\n",
+		`"1.2E+11", not a whole number in plain`:  "prompt,output,seed\na,a.png,1.2E+11\n",
+		"line 1: a.gif.exe: the name must end":    `{"prompt":"a","output":"a.gif.exe"}`,
+		"not UTF-8":                               "prompt,output\ncaf\xe9,a.png\n",
+		"one JSON array":                          `[ {"prompt":"a"}]`,
+		"has no rows":                             "",
+		"a row is over the limit of 4 MiB":        "prompt,output\n" + strings.Repeat("x", 5<<20),
+		"at most 10000 rows":                      "prompt,output\n" + strings.Repeat("a,a.png\n", 10_001),
 	} {
 		_, _, err := media.ReadBatch(strings.NewReader(text), "b.csv", media.Asset{Kind: "image"})
 		wantError(t, err, exit.Usage, "b.csv", says)

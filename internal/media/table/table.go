@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/route/route/internal/exit"
@@ -52,12 +53,26 @@ func (f Field) Text() string {
 // Bool reads true, yes, y or 1 and their opposites.
 func (f Field) Bool() (bool, error) {
 	switch strings.ToLower(f.Text()) {
-	case "true", "yes", "y", "1":
+	case "true", "yes", "y", "1", "1.0":
 		return true, nil
-	case "false", "no", "n", "0":
+	case "false", "no", "n", "0", "0.0":
 		return false, nil
 	}
 	return false, fmt.Errorf("%s is %.40q, not yes or no", f.Name, f.Text())
+}
+
+// Int reads a whole number, also as 7.0 or 7,00, which is how tables with gaps are saved. It refuses
+// 1.000, which can be a thousand, and 1.2E+11, which has lost digits.
+func (f Field) Int() (int64, error) {
+	digits := f.Text()
+	if whole, fraction, _ := strings.Cut(strings.Replace(digits, ",", ".", 1), "."); fraction == "0" || fraction == "00" {
+		digits = whole
+	}
+	n, err := strconv.ParseInt(digits, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%s is %.40q, not a whole number in plain digits", f.Name, f.Text())
+	}
+	return n, nil
 }
 
 func key(name string) string {
