@@ -24,7 +24,7 @@ var (
 type line struct {
 	// number counts from 1.
 	number int
-	// text is the line without its HTML comments.
+	// text is the line without its HTML comments, and with plain spaces. Code is left as it is.
 	text string
 	// code is set inside a fenced block, and fence on the two lines around it.
 	code, fence bool
@@ -58,9 +58,9 @@ func scan(text string) []line {
 	for raw := range strings.Lines(text) {
 		l := line{number: len(lines) + 1, text: strings.TrimRight(raw, "\r\n")}
 		if fence == "" {
-			l.text, inComment = withoutComments(l.text, inComment)
+			l.text, inComment = withoutComments(plainSpaces(l.text), inComment)
 		}
-		if mark := fencePattern().FindStringSubmatch(l.text); mark != nil && fence == "" {
+		if mark := fencePattern().FindStringSubmatch(plainSpaces(l.text)); mark != nil && fence == "" {
 			fence, l.fence = mark[1], true
 		} else if mark != nil && strings.HasPrefix(mark[1], fence) {
 			fence, l.fence = "", true
@@ -73,6 +73,9 @@ func scan(text string) []line {
 	}
 	return lines
 }
+
+// plainSpaces replaces, rune for rune, the spaces that come from a pasted page or a CJK keyboard.
+var plainSpaces = strings.NewReplacer("\u00a0", " ", "\u3000", " ").Replace
 
 // withoutComments drops a comment that starts its line or ends on it. Any other <!-- is text about HTML.
 func withoutComments(text string, inComment bool) (_ string, stillInComment bool) {

@@ -28,7 +28,8 @@ func savedForms(t *testing.T, text string) []string {
 	windows := strings.ReplaceAll(text, "\n", "\r\n")
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 	testenv.Must(t, err)
-	return []string{text, "\ufeff" + windows, strings.ReplaceAll(text, "\n", "\r"), wide}
+	return []string{text, "\ufeff" + windows, strings.ReplaceAll(text, "\n", "\r"), wide,
+		strings.ReplaceAll(text, " ", "\u00a0"), strings.ReplaceAll(text, " ", "\u3000")}
 }
 
 func TestTasksAsPeopleWriteAndSaveThem(t *testing.T) {
@@ -98,7 +99,7 @@ func FuzzTickChangesOneTask(f *testing.F) {
 		f.Add(file.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		text = strings.NewReplacer("\r", "", "\xff", "").Replace(text) // As textfile gives it.
+		text = strings.ToValidUTF8(strings.ReplaceAll(text, "\r", ""), "") // As textfile gives it.
 		tasks := parseTasks(text)
 		for i, task := range tasks {
 			if task.Spec(); task.Status != Open {

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -61,9 +62,11 @@ func (e edit) apply(saved []byte) ([]byte, error) {
 	}
 	lines := wholeLinePattern().FindAllString(string(text), -1)
 	before, at := e.line.text[:e.to], e.line.number-1
-	if at >= len(lines) || !strings.Contains(lines[at], before) {
+	if at >= len(lines) || !strings.Contains(plainSpaces(lines[at]), before) {
 		return nil, fmt.Errorf("line %d has changed, or has a comment before its status: tick it yourself", e.line.number)
 	}
-	lines[at] = strings.Replace(lines[at], before, before[:e.from]+e.text, 1)
+	lead, _, _ := strings.Cut(plainSpaces(lines[at]), before)
+	runes, from, to := []rune(lines[at]), utf8.RuneCountInString(lead+before[:e.from]), utf8.RuneCountInString(lead+before)
+	lines[at] = string(runes[:from]) + e.text + string(runes[to:])
 	return codec.NewEncoder().Bytes([]byte(strings.Join(lines, "")))
 }
