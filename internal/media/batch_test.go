@@ -32,6 +32,7 @@ func TestABatchAsPeopleSaveItGivesTheCleanResult(t *testing.T) {
 		"spaces":           strings.Replace(clean, ",fox é.png,2K", ", \"fox é.png\", 2K ", 1),
 		"JSON lines":       "\ufeff" + `{"Prompt":"a fox, red","output":"fox é.png","size":"2K","transparent":true,"seed":7}` + "\r\n\r\n" + `{"prompt":"two\nlines","output":"b.png","seed":null}`,
 		"decimals":         strings.Replace(clean, "yes,7", "1.0,7.0", 1),
+		"a title.JSONL":    "# Icons, \"v2\"\n\n" + `{"prompt":"a fox, red","output":"fox é.png","size":"2K","transparent":true,"seed":7}` + "\n" + `{"prompt":"two\nlines","output":"b.png"}`,
 		"trailing columns": strings.Replace(clean, "seed\n", "seed,,\n", 1),
 	} {
 		got, ignored, err := media.ReadBatch(strings.NewReader(text), name, media.Asset{Kind: "image", Parameters: adapter.Parameters{Size: "1K"}})
@@ -58,6 +59,14 @@ func TestAnAmbiguousBatchNamesTheCause(t *testing.T) {
 	} {
 		_, _, err := media.ReadBatch(strings.NewReader(text), "b.csv", media.Asset{Kind: "image"})
 		wantError(t, err, exit.Usage, "b.csv", says)
+	}
+}
+
+func TestABrokenRowOfJSONLinesIsNotTakenForATitle(t *testing.T) {
+	const row = `{"prompt":"a","output":"a.png"}` + "\n"
+	for says, text := range map[string]string{"line 1 is not one JSON": row[1:] + row, "line 3 is not one JSON": "Icons\n" + row + "a hen\n"} {
+		_, _, err := media.ReadBatch(strings.NewReader(text), "b.jsonl", media.Asset{Kind: "image"})
+		wantError(t, err, exit.Usage, says)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,8 +80,9 @@ func key(name string) string {
 	return strings.ToLower(strings.Join(strings.Fields(strings.ReplaceAll(name, "-", " ")), "_"))
 }
 
-// Read visits the rows that are not empty. Text that starts with { is JSON lines, and any other is
-// CSV, whose header is the first row that has one of the columns or, with none, the first full row.
+// Read visits the rows that are not empty. Text that starts with {, or does so beneath a title in a
+// .jsonl file, is JSON lines. Any other is CSV, whose header is the first row that has one of the
+// columns or, with none, the first full row.
 // Its errors, and those of visit, come back as usage errors that name the file and the line.
 func Read(r io.Reader, name string, columns []string, visit func(Row) error) error {
 	limited := &guard{r: textfile.Decode(r)}
@@ -99,10 +101,10 @@ func Read(r io.Reader, name string, columns []string, visit func(Row) error) err
 	switch first := bytes.TrimSpace(start); {
 	case bytes.IndexByte(start, 0) >= 0:
 		err = textfile.ErrEncoding
-	case bytes.HasPrefix(first, []byte("{")):
-		err = readLines(text, located)
 	case bytes.HasPrefix(first, []byte("[")) && bytes.HasPrefix(bytes.TrimSpace(first[1:]), []byte("{")):
 		err = errors.New("it is one JSON array: put one object on each line, as `jq -c '.[]'` does")
+	case bytes.HasPrefix(first, []byte("{")), strings.EqualFold(filepath.Ext(name), ".jsonl") && bytes.Contains(first, []byte("\n{")):
+		err = readLines(text, located)
 	default:
 		err = readCSV(text, findHeader(start, columns), located)
 	}
@@ -144,12 +146,15 @@ func (g *guard) Read(p []byte) (int, error) {
 }
 
 func readLines(text *bufio.Reader, visit func(Row) error) error {
+	inTitle := true
 	for number := 1; ; number++ {
 		line, err := text.ReadBytes('\n')
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
-		if line = bytes.TrimSpace(line); len(line) > 0 {
+		// A line with a brace is a row, if perhaps a broken one.
+		inTitle = inTitle && !bytes.ContainsAny(line, "{}")
+		if line = bytes.TrimSpace(line); len(line) > 0 && !inTitle {
 			fields, ok := object(line)
 			if !ok {
 				return fmt.Errorf("line %d is not one JSON object", number)
