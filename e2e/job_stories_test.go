@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -149,6 +151,31 @@ func TestStoryKillOfTheSupervisorThenStopThenResume(t *testing.T) {
 		jobKill(t, started.PID)
 		testenv.Eventually(t, "the run shows as failed", func() bool { return w.record(0, "runs", started.ID).State == folder.Failed })
 		w.stopAndResume(w.Route("stop", w.record(0, "runs", started.ID).Session), folder.Failed)
+	})
+}
+
+func TestStoryResumeAfterTheAgentLostTheSession(t *testing.T) {
+	jobStory(t, func(t *testing.T, w *jobWorld) {
+		w.startBusy()
+		w.Route("stop").Want(0, "interrupted")
+		stopped := w.record(5, "wait")
+		// Each agent keeps a session in a file that is named after it.
+		testenv.Must(t, filepath.WalkDir(w.Home, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() && strings.Contains(entry.Name(), stopped.Session) {
+				return os.Remove(path)
+			}
+			return err
+		}))
+
+		w.vendor.Script(jobGLM, standin.Write("second.txt", "second\n"), standin.Say("Both are there."))
+		resumed := w.record(0, "resume", "only second.txt is left")
+		if resumed.Session == stopped.Session {
+			t.Errorf("the session is still %s", resumed.Session)
+		}
+		last := w.requests(jobGLM)[len(w.requests(jobGLM))-1]
+		jobWant(t, strings.Join(last.Prompts, "\n"), "write two files", "- first.txt", "only second.txt is left")
+		jobWant(t, w.read(resumed.Dir, "changes.patch"), "+first", "+second")
+		jobWant(t, w.read(resumed.Dir, "live.log"), "no longer has the session")
 	})
 }
 

@@ -2,9 +2,14 @@ package adapter
 
 import (
 	"context"
+	"errors"
 
 	"github.com/route/route/quota"
 )
+
+// ErrNoSession is wrapped by Start, or by the first Prompt, when the agent does not have the session
+// that it is to resume: it was killed before it saved it, or the session was cleared away since.
+var ErrNoSession = errors.New("the agent no longer has the session")
 
 // An Agent is a coding CLI that can do a job.
 type Agent interface {

@@ -2,6 +2,7 @@ package agentcli_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -102,7 +103,7 @@ func TestImplementsResumesAndDeletes(t *testing.T) {
 			defer session.Close()
 			_, err = session.Prompt(r.ctx, adapter.Turn{Model: later.Models[0], Text: "again"}, func(adapter.Event) {})
 		}
-		if err == nil || !strings.Contains(err.Error(), later.Resume) {
+		if !errors.Is(err, adapter.ErrNoSession) || !strings.Contains(err.Error(), later.Resume) {
 			t.Errorf("resuming a deleted session: %v", err)
 		}
 	})

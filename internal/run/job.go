@@ -73,13 +73,14 @@ type Job struct {
 // A halt is why work ended early. It is a cut-off, from which the run can be resumed.
 type halt struct {
 	state  folder.State
-	reason string
+	reason error
 }
 
-func (h *halt) Error() string { return h.reason }
+func (h *halt) Error() string { return h.reason.Error() }
+func (h *halt) Unwrap() error { return h.reason }
 
 func halted(state folder.State, format string, args ...any) error {
-	return &halt{state, fmt.Sprintf(format, args...)}
+	return &halt{state, fmt.Errorf(format, args...)}
 }
 
 // Record returns the run as it stands. It must not be called while [Job.Run] runs.

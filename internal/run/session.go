@@ -66,7 +66,7 @@ func (j *Job) openSession(ctx context.Context, s *shift, resume string) error {
 	case starting.Err() != nil:
 		return context.Cause(starting)
 	}
-	return halted(folder.Failed, "%s did not start: %s", name, err)
+	return halted(folder.Failed, "%s did not start: %w", name, err)
 }
 
 func startStall(agent string, limit time.Duration) error {

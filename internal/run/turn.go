@@ -138,6 +138,8 @@ func (j *Job) turn(ctx context.Context, s *shift, prompt string) (string, error)
 	case turn.Err() != nil:
 		j.run.Interrupt = cmp.Or(j.run.Interrupt, folder.Interrupted)
 		return answer, context.Cause(turn)
+	case errors.Is(broken, adapter.ErrNoSession):
+		return answer, halted(folder.Failed, "%w", adapter.ErrNoSession)
 	case broken != nil:
 		return answer, halted(folder.Failed, "%s crashed: %s", agent.agent, j.hide.text(broken.Error()))
 	}

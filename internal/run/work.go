@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/route/route/internal/adapter"
 	"github.com/route/route/internal/human"
 	"github.com/route/route/internal/run/folder"
 	"github.com/route/route/internal/term"
@@ -113,15 +114,26 @@ func (j *Job) attempt(ctx context.Context, row *router.Row, instruction string, 
 	j.save()
 	j.say(folder.EventStart, "%s, on %s", row.ID, agentOf(row))
 
-	var answer string
-	err := j.openSession(ctx, s, resume)
-	if err == nil {
-		answer, err = j.converse(ctx, s, prompt)
+	err := j.instruct(ctx, s, resume, prompt)
+	if resume != "" && errors.Is(err, adapter.ErrNoSession) {
+		j.say(folder.EventNote, "%s no longer has the session, so a new one gets the task and the edits", agentOf(row))
+		j.closeSession(ctx)
+		s.attempt().Session = ""
+		err = j.instruct(ctx, s, "", j.workerPrompt(ctx, "", instruction, takingOver))
 	}
+	s.close(err)
+	return err
+}
+
+// instruct gives the prompt to the worker, in the session named by resume or else in a new one.
+func (j *Job) instruct(ctx context.Context, s *shift, resume, prompt string) error {
+	if err := j.openSession(ctx, s, resume); err != nil {
+		return err
+	}
+	answer, err := j.converse(ctx, s, prompt)
 	if answer != "" || err == nil {
 		j.lastWords = answer
 	}
-	s.close(err)
 	return err
 }
 

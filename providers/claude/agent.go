@@ -22,6 +22,8 @@ const (
 	exitGrace = 2 * time.Second
 	// resultLimit is how long the result is awaited after an error. It does not always come.
 	resultLimit = time.Second
+	// noSession answers an unknown id on stderr and, in later versions, in a result too.
+	noSession = "No conversation found with session ID"
 )
 
 type agent adapter.Provider
@@ -104,6 +106,8 @@ func (s *session) Prompt(ctx context.Context, prompt adapter.Turn, emit func(ada
 		process.Interrupt(exitGrace)
 	}
 	switch {
+	case strings.Contains(fmt.Sprint(t.outcome.Detail, err), noSession):
+		return adapter.Outcome{}, fmt.Errorf("%w %q", adapter.ErrNoSession, s.id)
 	case t.outcome.End != "":
 	case ctx.Err() != nil:
 		t.outcome.End = adapter.EndInterrupted

@@ -104,6 +104,11 @@ func (s *session) open(ctx context.Context, spec adapter.SessionSpec, overrides 
 		Sandbox struct{ Type string }
 	}
 	if err := s.call(ctx, method, params, &opened); err != nil {
+		// A thread that is missing and one that was cut off in mid-write have different words. Any other
+		// cause of a refusal comes again with a new thread.
+		if _, refused := errors.AsType[*rpcError](err); refused && spec.Resume != "" {
+			return fmt.Errorf("%w %q: %w", adapter.ErrNoSession, spec.Resume, err)
+		}
 		return err
 	}
 	if spec.ReadOnly && opened.Sandbox.Type != "readOnly" {

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/route/route/internal/adapter"
 )
 
 // keepFolders is how long an unused session can be resumed. Runs are pruned sooner.
@@ -48,7 +50,7 @@ func findFolder(root, id string) (folder, error) {
 			return folder(filepath.Join(root, filepath.Dir(found[0]))), nil
 		}
 	}
-	return "", fmt.Errorf("opencode session %q cannot be resumed, so start a new job: %w", id, fs.ErrNotExist)
+	return "", fmt.Errorf("%w %q", adapter.ErrNoSession, id)
 }
 
 func isSessionID(id string) bool {

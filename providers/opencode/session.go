@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"slices"
 	"strings"
 
@@ -139,7 +138,7 @@ func (p program) Delete(_ context.Context, spec adapter.SessionSpec) error {
 		return err
 	}
 	found, err := findFolder(root, spec.Resume)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, adapter.ErrNoSession) {
 		return nil
 	}
 	return found.remove()

@@ -38,7 +38,9 @@ func (p *program) turn(ctx context.Context, prompt string) error {
 		rand.Read(id[:])
 		c.id = fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
 	} else if readJSON(c.transcript(), &c.messages) != nil {
-		return errors.New("no conversation found with session ID: " + c.id)
+		missing := "No conversation found with session ID: " + c.id
+		c.send(object{"type": "result", "subtype": "error_during_execution", "is_error": true, "errors": []string{missing}})
+		return errors.New(missing)
 	}
 	keySource := p.applySettings(ctx)
 	c.send(object{"type": "system", "subtype": "init", "model": p.model, "tools": p.tools, "permissionMode": p.mode, "apiKeySource": keySource})
