@@ -13,7 +13,10 @@ import (
 	"github.com/route/route/internal/testenv"
 )
 
-var kills = flag.Int("kills", 12, "at how many points a job is killed")
+var (
+	kills     = flag.Int("kills", 12, "at how many points a job is killed")
+	killAgent = flag.String("kill-agent", "claude", "which agent the killed job runs on: claude, codex, opencode1 or opencode2")
+)
 
 // A killWorld has a job with a failover, a check and a review, beside uncommitted work of the user's.
 type killWorld struct {
@@ -22,7 +25,7 @@ type killWorld struct {
 }
 
 func newKillWorld(t *testing.T) killWorld {
-	w := killWorld{newJobWorld(t, "claude"), []string{"implement", "write two files", "--verify", "test -f first.txt -a -f second.txt"}}
+	w := killWorld{newJobWorld(t, *killAgent), []string{"implement", "write two files", "--verify", "test -f first.txt -a -f second.txt"}}
 	w.Write("README.md", "The user's edit.\n")
 	w.vendor.Script(jobGLM, standin.Write("first.txt", "first\n"), w.limit)
 	w.vendor.Script(jobMiMo, standin.Write("second.txt", "second\n"))
@@ -39,7 +42,7 @@ func TestAJobKilledAtAnyPointLosesNothingAndCanBeFinished(t *testing.T) {
 
 	for point := range *kills {
 		share := (float64(point) + random.Float64()) / float64(*kills)
-		t.Run(fmt.Sprintf("at %.1f%%", 100*share), func(t *testing.T) {
+		t.Run(fmt.Sprintf("at %.3f of the job", share), func(t *testing.T) {
 			w := newKillWorld(t)
 			supervisor := w.Command(testenv.Binary(t), w.job...)
 			testenv.Must(t, supervisor.Start())
