@@ -2,10 +2,7 @@ package media
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
-	"strconv"
-	"strings"
 
 	"github.com/route/route/internal/adapter"
 	"github.com/route/route/internal/media/table"
@@ -63,25 +60,19 @@ func (a *Asset) set(field table.Field) (known bool, err error) {
 		*place = adapter.Medium(text)
 	case *bool:
 		*place, err = field.Bool()
-		return true, err
 	case *int:
-		whole, err := field.Int()
+		var whole int64
+		whole, err = field.Int()
 		*place = int(whole)
-		return true, err
 	case **int64:
 		*place = new(int64)
 		**place, err = field.Int()
-		return true, err
 	case *float64:
-		// A spreadsheet that separates cells with semicolons writes a decimal comma.
-		*place, err = strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+		*place, err = field.Float()
 	case *[]string:
 		if *place = nil; json.Unmarshal(field.Value, place) != nil {
 			*place = []string{text}
 		}
 	}
-	if err != nil {
-		return true, fmt.Errorf("%s is %.40q, not a number", field.Name, text)
-	}
-	return true, nil
+	return true, err
 }

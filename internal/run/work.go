@@ -108,26 +108,27 @@ func (j *Job) attempt(ctx context.Context, row *router.Row, instruction string, 
 	if earlier.Agent == agentOf(row) {
 		resume = earlier.Session
 	}
-	prompt := j.workerPrompt(ctx, resume, instruction, takingOver)
 	s := j.beginShift(ctx, row, j.options.Model, &run.Attempts)
 	run.Implementer, s.attempt().Session = row.ID, resume
 	j.save()
 	j.say(folder.EventStart, "%s, on %s", row.ID, agentOf(row))
 
-	err := j.instruct(ctx, s, resume, prompt)
+	err := j.instruct(ctx, s, instruction, takingOver)
 	if resume != "" && errors.Is(err, adapter.ErrNoSession) {
 		j.say(folder.EventNote, "%s no longer has the session, so a new one gets the task and the edits", agentOf(row))
 		j.closeSession(ctx)
 		s.attempt().Session = ""
-		err = j.instruct(ctx, s, "", j.workerPrompt(ctx, "", instruction, takingOver))
+		err = j.instruct(ctx, s, instruction, takingOver)
 	}
 	s.close(err)
 	return err
 }
 
-// instruct gives the prompt to the worker, in the session named by resume or else in a new one.
-func (j *Job) instruct(ctx context.Context, s *shift, resume, prompt string) error {
-	if err := j.openSession(ctx, s, resume); err != nil {
+// instruct prompts the worker in the shift's session, or in a new one where it has none.
+func (j *Job) instruct(ctx context.Context, s *shift, instruction string, takingOver bool) error {
+	session := s.attempt().Session
+	prompt := j.workerPrompt(ctx, session, instruction, takingOver)
+	if err := j.openSession(ctx, s, session); err != nil {
 		return err
 	}
 	answer, err := j.converse(ctx, s, prompt)

@@ -57,10 +57,12 @@ func scan(text string) []line {
 	var inComment bool
 	for raw := range strings.Lines(text) {
 		l := line{number: len(lines) + 1, text: strings.TrimRight(raw, "\r\n")}
+		plain := plainSpaces(l.text)
 		if fence == "" {
-			l.text, inComment = withoutComments(plainSpaces(l.text), inComment)
+			plain, inComment = withoutComments(plain, inComment)
+			l.text = plain
 		}
-		if mark := fencePattern().FindStringSubmatch(plainSpaces(l.text)); mark != nil && fence == "" {
+		if mark := fencePattern().FindStringSubmatch(plain); mark != nil && fence == "" {
 			fence, l.fence = mark[1], true
 		} else if mark != nil && strings.HasPrefix(mark[1], fence) {
 			fence, l.fence = "", true

@@ -62,10 +62,14 @@ func (e edit) apply(saved []byte) ([]byte, error) {
 	}
 	lines := wholeLinePattern().FindAllString(string(text), -1)
 	before, at := e.line.text[:e.to], e.line.number-1
-	if at >= len(lines) || !strings.Contains(plainSpaces(lines[at]), before) {
+	lead, found := "", false
+	if at < len(lines) {
+		lead, _, found = strings.Cut(plainSpaces(lines[at]), before)
+	}
+	if !found {
 		return nil, fmt.Errorf("line %d has changed, or has a comment before its status: tick it yourself", e.line.number)
 	}
-	lead, _, _ := strings.Cut(plainSpaces(lines[at]), before)
+	// The edit is placed by runes, as the saved line may have wider spaces than the one that was read.
 	runes, from, to := []rune(lines[at]), utf8.RuneCountInString(lead+before[:e.from]), utf8.RuneCountInString(lead+before)
 	lines[at] = string(runes[:from]) + e.text + string(runes[to:])
 	return codec.NewEncoder().Bytes([]byte(strings.Join(lines, "")))

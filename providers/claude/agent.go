@@ -22,7 +22,7 @@ const (
 	exitGrace = 2 * time.Second
 	// resultLimit is how long the result is awaited after an error. It does not always come.
 	resultLimit = time.Second
-	// noSession answers an unknown id on stderr and, in later versions, in a result too.
+	// noSession is the answer to an unknown id, on stderr or in a result.
 	noSession = "No conversation found with session ID"
 )
 

@@ -66,7 +66,7 @@ func (f Field) Bool() (bool, error) {
 // 1.000, which can be a thousand, and 1.2E+11, which has lost digits.
 func (f Field) Int() (int64, error) {
 	digits := f.Text()
-	if whole, fraction, _ := strings.Cut(strings.Replace(digits, ",", ".", 1), "."); fraction == "0" || fraction == "00" {
+	if whole, fraction, _ := strings.Cut(f.decimal(), "."); fraction == "0" || fraction == "00" {
 		digits = whole
 	}
 	n, err := strconv.ParseInt(digits, 10, 64)
@@ -75,6 +75,18 @@ func (f Field) Int() (int64, error) {
 	}
 	return n, nil
 }
+
+// Float reads any number.
+func (f Field) Float() (float64, error) {
+	n, err := strconv.ParseFloat(f.decimal(), 64)
+	if err != nil {
+		return 0, fmt.Errorf("%s is %.40q, not a number", f.Name, f.Text())
+	}
+	return n, nil
+}
+
+// decimal is the text with a point for the decimal comma of a spreadsheet that separates cells with semicolons.
+func (f Field) decimal() string { return strings.Replace(f.Text(), ",", ".", 1) }
 
 func key(name string) string {
 	return strings.ToLower(strings.Join(strings.Fields(strings.ReplaceAll(name, "-", " ")), "_"))
