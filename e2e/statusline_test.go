@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -99,6 +100,13 @@ func BenchmarkStatusLine(b *testing.B) {
 	})
 	b.Run("redraw", func(b *testing.B) {
 		for b.Loop() {
+			statusLine(b, w, statusInput(0))
+		}
+	})
+	b.Run("after idling", func(b *testing.B) {
+		for b.Loop() {
+			// A memo that is missing is treated as one that is too old.
+			testenv.Must(b, os.Remove(filepath.Join(w.Home, ".local/state/route/statusline-memo.v1.json")))
 			statusLine(b, w, statusInput(0))
 		}
 	})
